@@ -1,0 +1,1 @@
+"""An Observation and a map to ranked poses."""
