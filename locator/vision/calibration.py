@@ -1,0 +1,192 @@
+"""Estimating a photo's camera from its pixels: projection, field of view and tilt.
+
+Each kind of image offers a few lenses. Each lens is scored by its prior and by how well the
+photo's straight edges meet at vanishing points through it. docs/cameras.md has the method.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.interpolate import Akima1DInterpolator
+
+from locator.vision.camera import Camera, Floats, Projection
+from locator.vision.seam import seam_likeness
+from locator.vision.segments import Segments, find_segments, working_image
+from locator.vision.vanishing import TiltFit, TiltPrior, fit_tilt
+
+WIDEST_PERSPECTIVE_DEG = 170.0
+NARROWEST_DEG = 1.0
+PANORAMA_ASPECT = 1.9  # a squarer image is a panorama only when the user says so
+CROPPED_ASPECT = 2.02
+SEAM_CERTAIN, SEAM_POSSIBLE = 0.6, 0.3
+
+PHOTO_TILT = TiltPrior(pitch_spread_deg=6.0, roll_spread_deg=2.0)
+PANORAMA_TILT = TiltPrior(pitch_spread_deg=2.5, roll_spread_deg=2.5)
+PINNED_PITCH_SPREAD_DEG = 0.02
+
+# Focal length in long sides: 75 degrees, and 95% of photos between 43 and 112.
+PHOTO_FOCAL, PHOTO_FOCAL_SPREAD = 0.65, 0.33
+# A sweep with a phone is about 60 degrees high, a part of a full panorama up to 180.
+STRIP_VFOV_DEG, STRIP_FOCAL_SPREAD = 70.0, 0.4
+LEAST_FOCAL_SPREAD = 0.07  # lenses distort and corners are not quite square
+FOCAL_STEPS = np.linspace(-2.5, 2.5, 11)  # in spreads of the prior
+
+
+def estimate_camera(
+    rgb: NDArray[np.uint8],
+    *,
+    projection: Projection | None = None,
+    hfov_deg: float | None = None,
+    horizon_v: float | None = None,
+) -> Camera:
+    """The camera that took `rgb`. The keywords are the user's overrides, and are kept exactly.
+
+    `horizon_v` is the row of the horizon at the centre column, from 0 at the top to 1.
+    """
+    _check(rgb, projection, hfov_deg, horizon_v)
+    grey = working_image(rgb)
+    photo = _Photo(find_segments(grey), rgb.shape[1] / rgb.shape[0], horizon_v)
+    curved = projection if projection not in (None, "perspective") else None
+    is_wide = photo.aspect >= PANORAMA_ASPECT
+
+    if hfov_deg is not None and (projection or hfov_deg > WIDEST_PERSPECTIVE_DEG):
+        return photo.with_horizon_row(projection or "equirectangular", hfov_deg).camera
+    fits = []
+    if hfov_deg is None and projection != "perspective":
+        seam = seam_likeness(grey) if is_wide or curved else 0.0
+        # Whoever calls a 2:1 image equirectangular nearly always means the whole sphere.
+        is_sphere = curved == "equirectangular" and abs(photo.aspect - 2) < 0.02
+        if seam >= SEAM_POSSIBLE or is_sphere:
+            circle = photo.with_horizon_row(curved or "equirectangular", 360.0)
+            if seam >= SEAM_CERTAIN:
+                return circle.camera
+            fits.append(_favoured(circle, 10.0 if is_sphere else 30 * (seam - 0.4)))
+    if not curved:
+        fits.append(photo.with_focal("perspective", hfov_deg))
+    if curved or (is_wide and projection is None):
+        strip = photo.with_focal(curved or "equirectangular", hfov_deg)
+        # Wider than 3.5:1, a strip is more often a panorama than a cropped photo.
+        fits.append(_favoured(strip, 8 * np.log(photo.aspect / 3.5) - 1))
+    return max(fits, key=lambda fit: fit.log_score).camera
+
+
+def _check(
+    rgb: NDArray[np.uint8], projection: str | None, hfov_deg: float | None, horizon_v: float | None
+) -> None:
+    if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8 or not rgb.size:
+        raise ValueError(f"The image must be 8-bit RGB, not {rgb.dtype} of shape {rgb.shape}.")
+    if projection not in (None, *get_args(Projection)):
+        choices = ", ".join(get_args(Projection))
+        raise ValueError(f"The projection must be one of {choices}, not {projection!r}.")
+    widest_deg = WIDEST_PERSPECTIVE_DEG if projection == "perspective" else 360.0
+    if hfov_deg is not None and not NARROWEST_DEG <= hfov_deg <= widest_deg:
+        raise ValueError(
+            f"The field of view of {'a perspective' if widest_deg < 360 else 'an'} image must be "
+            f"from {NARROWEST_DEG:g} to {widest_deg:g} degrees, not {hfov_deg:g}."
+        )
+    if horizon_v is not None and not 0 <= horizon_v <= 1:
+        raise ValueError(
+            f"The horizon must be from 0 (the top row) to 1 (the bottom row), not {horizon_v:g}."
+        )
+
+
+def _favoured(fit: TiltFit, log_odds: float) -> TiltFit:
+    return replace(fit, log_score=fit.log_score + log_odds)
+
+
+def _posterior(
+    steps: Floats, log_score: Callable[[float], float], log_prior: Callable[[Floats], Floats]
+) -> tuple[Floats, Floats]:
+    """A fine grid between `steps`, and its probabilities. Only the steps pay for a fit."""
+    fine = np.linspace(steps[0], steps[-1], 201)
+    scores = Akima1DInterpolator(steps, [log_score(step) for step in steps], method="makima")(fine)
+    scores += log_prior(fine)
+    odds = np.exp(scores - scores.max())
+    return fine, odds / odds.sum()
+
+
+@dataclass(frozen=True)
+class _Photo:
+    segments: Segments
+    aspect: float
+    horizon_v: float | None
+
+    def with_focal(self, projection: Projection, hfov_deg: float | None) -> TiltFit:
+        """The fit at the mean of the log focal length's posterior, unless it is given."""
+        if hfov_deg is not None:
+            return self.with_horizon_row(projection, hfov_deg)
+        if projection == "perspective":
+            spread, steps = PHOTO_FOCAL_SPREAD, FOCAL_STEPS
+            usual_focal = PHOTO_FOCAL * max(1, 1 / self.aspect)
+        else:
+            spread = STRIP_FOCAL_SPREAD
+            usual_focal = 1 / np.radians(min(STRIP_VFOV_DEG * self.aspect, 240))
+            widest_rad = np.radians(min(180 * self.aspect, 355))
+            steps = np.linspace(-np.log(widest_rad * usual_focal) / spread, 2, 7)
+
+        def hfov_at(step: float) -> float:
+            span = 1 / (usual_focal * np.exp(step * spread))
+            return float(np.degrees(2 * np.arctan(span / 2) if is_flat else span))
+
+        is_flat = projection == "perspective"
+        fine, chances = _posterior(
+            steps,
+            lambda step: self.fit(self.lens(projection, hfov_at(step))).log_score,
+            lambda step: -0.5 * step**2,
+        )
+        mean = chances @ fine
+        fit = self.with_horizon_row(projection, hfov_at(mean))
+        focal_spread = np.hypot(spread * np.sqrt(chances @ (fine - mean) ** 2), LEAST_FOCAL_SPREAD)
+        camera = replace(fit.camera, focal_spread=float(focal_spread))
+        return TiltFit(camera, fit.log_score - 0.5 * mean**2)
+
+    def with_horizon_row(self, projection: Projection, hfov_deg: float) -> TiltFit:
+        """The fit of one field of view. A panorama may have lost more at the top or the bottom."""
+        lens = self.lens(projection, hfov_deg)
+        centred = self.fit(lens)
+        if not _is_cropped(lens) or self.horizon_v is not None or not len(self.segments):
+            return centred
+        # Neither edge of the image can lie beyond a pole.
+        pole_v = 90 * lens.aspect / hfov_deg if projection == "equirectangular" else 1.0
+        lowest_v = min(pole_v, 0.85)
+        fine, chances = _posterior(
+            np.linspace(1 - lowest_v, lowest_v, 7),
+            lambda axis_v: self.fit(replace(lens, axis_v=axis_v)).log_score,
+            np.zeros_like,
+        )
+        shifted = _favoured(self.fit(replace(lens, axis_v=float(chances @ fine))), -3.0)
+        return max(centred, shifted, key=lambda fit: fit.log_score)
+
+    def lens(self, projection: Projection, hfov_deg: float) -> Camera:
+        aspect = self.aspect
+        if projection == "equirectangular":
+            # No image is higher than pole to pole: one that seems so has been stretched.
+            aspect = max(aspect, hfov_deg / 180)
+        return Camera(projection, float(hfov_deg), aspect)
+
+    def fit(self, lens: Camera) -> TiltFit:
+        prior = PHOTO_TILT if lens.projection == "perspective" else PANORAMA_TILT
+        if self.horizon_v is None:
+            return fit_tilt(self.segments, lens, prior)
+        if _is_cropped(lens):
+            lens = replace(lens, axis_v=self.horizon_v)
+        below_axis_deg = -float(lens.to_angles(0.5, self.horizon_v)[1])
+        fit = fit_tilt(
+            self.segments,
+            replace(lens, pitch_deg=below_axis_deg),
+            replace(prior, pitch_spread_deg=PINNED_PITCH_SPREAD_DEG),
+        )
+        slope = np.tan(np.radians(below_axis_deg)) * np.cos(np.radians(fit.camera.roll_deg))
+        return replace(
+            fit, camera=replace(fit.camera, pitch_deg=float(np.degrees(np.arctan(slope))))
+        )
+
+
+def _is_cropped(lens: Camera) -> bool:
+    """Whether the lens is a panorama that stops short of the poles."""
+    if lens.projection == "equirectangular":
+        return 360 * lens.aspect / lens.hfov_deg > CROPPED_ASPECT
+    return lens.projection == "cylindrical"
