@@ -1,0 +1,178 @@
+"""From a release's geometries to the arrays of a World."""
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from gisdata.classes import CLASSES
+from gisdata.geometry import CityMap, ClassObjects
+from locator.matching.world import (
+    BRIDGE_BIT,
+    PATH_CENTRE_BIT,
+    POINT_CELL_M,
+    POINT_CLASS_NAMES,
+    ROAD_CENTRE_BIT,
+    TILE_M,
+    WALL_CELL_M,
+    Ground,
+    World,
+    compiled,
+)
+
+_POINT, _LINE, _POLYGON = 0, 1, 2
+_SUBPIXEL_BITS = 3
+_ROW_SPACING_M = 8.0  # of the trees in a row that is mapped as a line
+_WALL_TOLERANCE_M = 0.3
+# Later classes cover earlier ones: a road crosses water, and rails run in a road.
+_GROUND_CLASSES = {
+    "park": Ground.GRASS,
+    "grass": Ground.GRASS,
+    "wood": Ground.WOOD,
+    "water": Ground.WATER,
+    "rail": Ground.RAIL,
+    "square": Ground.PATH,
+    "bicycle_route": Ground.PATH,
+    "path": Ground.PATH,
+    "road": Ground.ROAD,
+    "building": Ground.BUILDING,
+}
+_CENTRE_BITS = {"road": ROAD_CENTRE_BIT, "path": PATH_CENTRE_BIT, "bicycle_route": PATH_CENTRE_BIT}
+_NOTHING = ClassObjects(np.empty(0, object), np.empty(0, np.float32), np.empty(0, np.float32))
+
+
+def build_world(city_map: CityMap) -> World:
+    objects = {name: found for name, found in city_map.objects.items() if name != "neighbourhood"}
+    if not objects:
+        raise ValueError("The map has no buildings, roads or other objects. Import some first.")
+    bounds = shapely.total_bounds(np.concatenate([found.geometries for found in objects.values()]))
+    # Tiles sit on multiples of TILE_M, so they stay the same when a release grows.
+    origin_m = (np.floor(bounds[:2] / TILE_M) - 1) * TILE_M
+    tile_counts = ((bounds[2:] - origin_m) // TILE_M).astype(int) + 2
+    return World(
+        origin_m,
+        *_draw_ground(objects, origin_m, tile_counts),
+        *_grid_walls(objects.get("building", _NOTHING), origin_m, tile_counts),
+        *_grid_points(objects, origin_m, tile_counts),
+    )
+
+
+def _grid_walls(buildings: ClassObjects, origin_m: NDArray, tile_counts: NDArray) -> tuple:
+    is_outline = shapely.get_dimensions(buildings.geometries) == _POLYGON
+    outlines = shapely.orient_polygons(buildings.geometries[is_outline])
+    rings, ring_building = shapely.get_rings(outlines, return_index=True)
+    rings = shapely.simplify(rings, _WALL_TOLERANCE_M, preserve_topology=False)
+    corners, ring = shapely.get_coordinates(rings, return_index=True)
+    joined = ring[1:] == ring[:-1]
+    walls = np.hstack([corners[:-1], np.diff(corners, axis=0)])[joined]
+    cells = tile_counts * (TILE_M // WALL_CELL_M)
+    cell, wall = _cells_crossed((walls - [*origin_m, 0, 0]) / WALL_CELL_M, cells[0])
+    starts, order = _group(cell, cells.prod())
+    return (
+        starts,
+        walls.astype(np.float32)[wall[order]],
+        ring_building[ring[1:][joined]].astype(np.int32)[wall[order]],
+        np.nan_to_num(buildings.heights_m[is_outline]).astype(np.float32),
+        shapely.area(outlines).astype(np.float32),
+    )
+
+
+@compiled
+def _cells_crossed(walls: NDArray, cells_per_row: int) -> tuple[NDArray, NDArray]:
+    cells, crossing = [], []
+    for wall in range(len(walls)):
+        x, y, dx, dy = walls[wall]
+        for row in range(int(min(y, y + dy)), int(max(y, y + dy)) + 1):
+            for column in range(int(min(x, x + dx)), int(max(x, x + dx)) + 1):
+                offset = (column + 0.5 - x) * dy - (row + 0.5 - y) * dx
+                if abs(offset) <= 0.501 * (abs(dx) + abs(dy)):
+                    cells.append(row * cells_per_row + column)
+                    crossing.append(wall)
+    return np.array(cells), np.array(crossing)
+
+
+def _grid_points(
+    objects: dict[str, ClassObjects], origin_m: NDArray, tile_counts: NDArray
+) -> tuple:
+    parts = [np.empty((0, 4))]
+    for name, found in objects.items():
+        if name in _GROUND_CLASSES:
+            continue
+        is_row = (shapely.get_dimensions(found.geometries) == _LINE) & (name == "tree")
+        shapes = shapely.centroid(found.geometries)
+        shapes[is_row] = shapely.segmentize(found.geometries[is_row], _ROW_SPACING_M)
+        xy_m, source = shapely.get_coordinates(shapes, return_index=True)
+        heights_m = np.nan_to_num(found.heights_m[source], nan=CLASSES[name].height_m)
+        codes = np.full(len(xy_m), POINT_CLASS_NAMES.index(name))
+        parts.append(np.column_stack([xy_m, heights_m, codes]))
+    points = np.concatenate(parts)
+    cells = tile_counts * (TILE_M // POINT_CELL_M)
+    column, row = ((points[:, :2] - origin_m) // POINT_CELL_M).astype(int).T
+    starts, order = _group(row * cells[0] + column, cells.prod())
+    return starts, points[order, :3].astype(np.float32), points[order, 3].astype(np.uint8)
+
+
+def _group(cell: NDArray, cell_count: int) -> tuple[NDArray[np.int32], NDArray]:
+    starts = np.concatenate([[0], np.bincount(cell, minlength=cell_count).cumsum()])
+    return starts.astype(np.int32), np.argsort(cell, kind="stable")
+
+
+def _draw_ground(
+    objects: dict[str, ClassObjects], origin_m: NDArray, tile_counts: NDArray
+) -> tuple:
+    layers = {
+        name: _Outlines(objects[name], CLASSES[name].width_m)
+        for name in [*_GROUND_CLASSES, "bridge"]
+        if name in objects
+    }
+    tiles = [np.zeros((TILE_M, TILE_M), np.uint8)]
+    ground_tile = np.zeros(tile_counts[::-1], np.int32)
+    for row, column in np.ndindex(ground_tile.shape):
+        corner_m = origin_m + np.array([column, row]) * TILE_M
+        surface, flags = np.zeros((2, TILE_M, TILE_M), np.uint8)
+        for name, layer in layers.items():
+            if name == "bridge":
+                flags |= layer.draw(np.zeros_like(flags), corner_m, BRIDGE_BIT)
+                continue
+            layer.draw(surface, corner_m, _GROUND_CLASSES[name])
+            if name in _CENTRE_BITS:
+                flags |= layer.draw(np.zeros_like(flags), corner_m, _CENTRE_BITS[name], thin=True)
+        if surface.any():
+            ground_tile[row, column] = len(tiles)
+            tiles.append(surface | flags)
+    return ground_tile, np.stack(tiles)
+
+
+class _Outlines:
+    """One class's lines and polygons, ready to draw on any tile."""
+
+    def __init__(self, found: ClassObjects, default_width_m: float) -> None:
+        self.tree = shapely.STRtree(found.geometries)
+        self.dimensions = shapely.get_dimensions(found.geometries)
+        self.widths_m = np.nan_to_num(found.widths_m, nan=default_width_m).clip(1, 60)
+
+    def draw(self, canvas: NDArray, corner_m: NDArray, value: int, thin: bool = False) -> NDArray:
+        near = self.tree.query(shapely.box(*(corner_m - 30), *(corner_m + TILE_M + 30)))
+        lines = near[self.dimensions[near] == _LINE]
+        for line, width_m in zip(
+            _to_pixels(self.tree.geometries[lines], corner_m), self.widths_m[lines], strict=True
+        ):
+            # OpenCV draws a thick line about one pixel wider than asked.
+            thickness = 1 if thin else max(round(width_m) - 1, 1)
+            cv2.polylines(canvas, [line], False, int(value), thickness, shift=_SUBPIXEL_BITS)
+        if not thin:
+            polygons = self.tree.geometries[near[self.dimensions[near] == _POLYGON]]
+            rings, polygon = shapely.get_rings(polygons, return_index=True)
+            for outline in _split(_to_pixels(rings, corner_m), polygon):
+                cv2.fillPoly(canvas, outline, int(value), shift=_SUBPIXEL_BITS)
+        return canvas
+
+
+def _to_pixels(lines: NDArray, corner_m: NDArray) -> list:
+    xy_m, line = shapely.get_coordinates(lines, return_index=True)
+    return _split(np.rint((xy_m - corner_m - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32), line)
+
+
+def _split(items: NDArray | list, owner: NDArray) -> list:
+    edges = [*np.flatnonzero(np.diff(owner, prepend=-1)).tolist(), len(owner)]
+    return [items[start:end] for start, end in zip(edges, edges[1:], strict=False)]
