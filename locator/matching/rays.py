@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from locator.compiled import compiled
 from locator.matching.world import (
     POINT_CELL_M,
     SIGHT_RANGE_M,
     TILE_M,
     WALL_CELL_M,
     World,
-    compiled,
     ground_at,
 )
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from locator.compiled import compiled
 from locator.matching.world import (
     GROUND_MASK,
     PATH_CENTRE_BIT,
@@ -11,7 +12,6 @@ from locator.matching.world import (
     TILE_M,
     Ground,
     World,
-    compiled,
 )
 
 WAY_SPACING_M = 4

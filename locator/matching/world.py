@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from gisdata.classes import CLASSES
+from locator.compiled import inlined
 
 TILE_M = 512
 WALL_CELL_M = 16
@@ -17,8 +17,6 @@ SIGHT_RANGE_M = 320.0  # under TILE_M, so that a tile's scenes see only the tile
 
 POINT_CLASS_NAMES = tuple(CLASSES)  # a point's class is a position in this tuple
 
-compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-inlined = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
 
 
 class Ground(IntEnum):

@@ -5,8 +5,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from gisdata.classes import CLASSES
+from gisdata.classes import CLASSES, NEIGHBOURHOOD
 from gisdata.geometry import CityMap, ClassObjects
+from locator.compiled import compiled
 from locator.matching.world import (
     BRIDGE_BIT,
     PATH_CENTRE_BIT,
@@ -17,7 +18,6 @@ from locator.matching.world import (
     WALL_CELL_M,
     Ground,
     World,
-    compiled,
 )
 
 _POINT, _LINE, _POLYGON = 0, 1, 2
@@ -32,17 +32,17 @@ _GROUND_CLASSES = {
     "water": Ground.WATER,
     "rail": Ground.RAIL,
     "square": Ground.PATH,
-    "bicycle_route": Ground.PATH,
+    "cycle_route": Ground.PATH,
     "path": Ground.PATH,
     "road": Ground.ROAD,
     "building": Ground.BUILDING,
 }
-_CENTRE_BITS = {"road": ROAD_CENTRE_BIT, "path": PATH_CENTRE_BIT, "bicycle_route": PATH_CENTRE_BIT}
+_CENTRE_BITS = {"road": ROAD_CENTRE_BIT, "path": PATH_CENTRE_BIT, "cycle_route": PATH_CENTRE_BIT}
 _NOTHING = ClassObjects(np.empty(0, object), np.empty(0, np.float32), np.empty(0, np.float32))
 
 
 def build_world(city_map: CityMap) -> World:
-    objects = {name: found for name, found in city_map.objects.items() if name != "neighbourhood"}
+    objects = {name: found for name, found in city_map.objects.items() if name != NEIGHBOURHOOD}
     if not objects:
         raise ValueError("The map has no buildings, roads or other objects. Import some first.")
     bounds = shapely.total_bounds(np.concatenate([found.geometries for found in objects.values()]))

@@ -1,0 +1,70 @@
+"""The default detector's network: frozen DINOv2 features and a small head that labels pixels."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from locator.vision.observation import Label
+from locator.vision.tiling import PATCH_PX
+
+BACKBONE_NAME = "facebook/dinov2-small"
+
+LABELS_PER_PATCH = 7
+FEATURE_LAYERS = (4, 8, 12)
+FEATURE_WIDTH = 384 * len(FEATURE_LAYERS)
+
+
+def to_pixels(rgb: NDArray[np.uint8]) -> Tensor:
+    """Images (..., H, W, 3) as the (..., 3, H, W) floats that the backbone was trained on."""
+    mean, deviation = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
+    return ((torch.tensor(rgb) / 255 - mean) / deviation).movedim(-1, -3)
+
+
+class Backbone(nn.Module):
+    def __init__(self) -> None:
+        from transformers import Dinov2Model  # slow to import, and the head trains without it
+        from transformers.utils import logging
+
+        super().__init__()
+        logging.disable_progress_bar()
+        self.model = Dinov2Model.from_pretrained(BACKBONE_NAME).eval().requires_grad_(False)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """(batch, FEATURE_WIDTH, patch rows, patch columns)."""
+        states = self.model(pixels, output_hidden_states=True).hidden_states
+        tokens = torch.cat(
+            [functional.layer_norm(states[layer][:, 1:], (384,)) for layer in FEATURE_LAYERS], -1
+        )
+        return tokens.unflatten(1, (pixels.shape[2] // PATCH_PX, -1)).permute(0, 3, 1, 2)
+
+
+class Head(nn.Module):
+    """Classes come from the patches; a few convolutions on the image put their edges in place."""
+
+    def __init__(self, width: int = 160, fine_width: int = 16) -> None:
+        super().__init__()
+        self.patches = nn.Sequential(nn.Dropout(0.1), nn.Conv2d(FEATURE_WIDTH, width, 1), nn.GELU())
+        self.neighbours = nn.Conv2d(width, width, 3, padding=1, groups=width)
+        self.coarse = nn.Conv2d(width, len(Label) + fine_width, 1)
+        self.within_patch = nn.Sequential(
+            nn.Conv2d(width, fine_width * LABELS_PER_PATCH**2, 1), nn.PixelShuffle(LABELS_PER_PATCH)
+        )
+        self.edges = nn.Conv2d(3, fine_width, 4, stride=2, padding=1)
+        self.fine = nn.Sequential(
+            nn.ReLU(),
+            nn.Conv2d(fine_width, fine_width, 3, padding=1),
+            nn.ReLU(),
+            nn.Conv2d(fine_width, len(Label), 3, padding=1),
+        )
+
+    def forward(self, features: Tensor, pixels: Tensor) -> Tensor:
+        """Logits per Label, at half the image's size."""
+        patches = self.patches(features)
+        patches = patches + self.neighbours(patches)
+        coarse = functional.interpolate(
+            self.coarse(patches), scale_factor=LABELS_PER_PATCH, mode="bilinear"
+        )
+        logits, context = coarse[:, : len(Label)], coarse[:, len(Label) :]
+        return logits + self.fine(context + self.within_patch(patches) + self.edges(pixels))

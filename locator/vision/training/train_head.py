@@ -1,0 +1,107 @@
+"""Train the default detector's head: python -m locator.vision.training.train_head DATA CACHE"""
+
+import argparse
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+from torch import Tensor
+from tqdm import trange
+
+from locator.vision.detector import HEAD_PATH
+from locator.vision.network import LABELS_PER_PATCH, Head, to_pixels
+from locator.vision.observation import Label
+from locator.vision.tiling import PATCH_PX
+from locator.vision.training.samples import Sample, labelled_samples, patch_labelled_samples
+
+CROP_PATCHES = 8
+BATCH = 24
+_LABEL_BITS = 1 << torch.arange(len(Label))
+_RARE_WEIGHTS = {Label.LAMP_POST: 3.0, Label.TRAFFIC_SIGN: 2.5, Label.RAIL: 2.0, Label.FENCE: 1.3}
+
+
+def train(samples: list[Sample], steps: int, checkpoint: Path) -> Head:
+    torch.manual_seed(0)
+    rng = np.random.default_rng(0)
+    head = Head().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=steps, pct_start=0.1)
+    samples = [sample for sample in samples if min(sample.features.shape[:2]) >= CROP_PATCHES]
+    sizes = Counter(sample.source for sample in samples)
+    chances = np.array([sizes[sample.source] ** -0.35 for sample in samples])
+    for step in trange(steps, mininterval=20):
+        picks = rng.choice(len(samples), BATCH, p=chances / chances.sum())
+        features, rgb, allowed = map(
+            np.stack, zip(*(_crop(samples[pick], rng) for pick in picks), strict=True)
+        )
+        logits = head(torch.tensor(features).float().movedim(-1, 1), to_pixels(rgb))
+        optimizer.zero_grad()
+        _loss(logits, torch.tensor(allowed.astype(np.int32))).backward()
+        optimizer.step()
+        schedule.step()
+        if step % 200 == 199 or step == steps - 1:
+            save_file({k: v.contiguous() for k, v in head.state_dict().items()}, checkpoint)
+    return head.eval()
+
+
+def _crop(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    row, column = (rng.integers(side - CROP_PATCHES + 1) for side in sample.features.shape[:2])
+    return tuple(
+        array[row * k : (row + CROP_PATCHES) * k, column * k : (column + CROP_PATCHES) * k]
+        for array, k in [
+            (sample.features, 1),
+            (sample.rgb, PATCH_PX),
+            (sample.allowed, LABELS_PER_PATCH),
+        ]
+    )
+
+
+def _loss(logits: Tensor, allowed: Tensor) -> Tensor:
+    known = allowed != 0
+    bits = allowed[known]
+    right = (bits[:, None] & _LABEL_BITS) != 0
+    chance = (logits.movedim(1, -1)[known].softmax(-1) * right).sum(-1)
+    weights = torch.ones_like(chance)
+    for label, weight in _RARE_WEIGHTS.items():
+        weights[bits == 1 << label] = weight
+    return -(weights * (chance + 1e-4).log()).sum() / weights.sum()
+
+
+@torch.inference_mode()
+def held_out_iou(head: Head, samples: list[Sample]) -> dict[str, float]:
+    """Percent per Label. Where several Labels are right, a miss counts against the first."""
+    confusion = np.zeros((len(Label), len(Label)))
+    for sample in samples:
+        features = torch.tensor(sample.features[None]).float().movedim(-1, 1)
+        known = sample.allowed != 0
+        guess = head(features, to_pixels(sample.rgb[None]))[0].argmax(0).numpy()[known]
+        bits = sample.allowed[known].astype(int)
+        truth = np.where(bits >> guess & 1, guess, np.log2(bits & -bits).astype(int))
+        np.add.at(confusion, (truth, guess), 1)
+    union = confusion.sum(0) + confusion.sum(1) - confusion.diagonal()
+    return {
+        label.name.lower(): round(100 * confusion[label, label] / union[label], 1)
+        for label in Label
+        if confusion[label].any()
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="folder with segmentation/, globe/ and towns/")
+    parser.add_argument("cache", type=Path, help="folder for the backbone's features")
+    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--out", type=Path, default=HEAD_PATH)
+    options = parser.parse_args()
+    samples = list(patch_labelled_samples(options.data, options.cache))
+    for folder in sorted((options.data / "segmentation").iterdir()):
+        samples += labelled_samples(folder, options.cache)
+    head = train([s for s in samples if not s.held_out], options.steps, options.out)
+    print(json.dumps(held_out_iou(head, [s for s in samples if s.held_out])))
+
+
+if __name__ == "__main__":
+    main()
