@@ -1,0 +1,1 @@
+"""A witness's words or sketch, and the places that fit them."""
