@@ -1,0 +1,57 @@
+// Calls to the API. A refusal that nobody catches is shown to the user.
+import { $ } from "./dom.js";
+
+export class Refusal extends Error {}
+
+function sentences(detail, field = "") {
+  if (typeof detail === "string") return [field ? `${field}: ${detail}` : detail];
+  const isGeneral = (key) => /^(detail|non_field_errors|\d+)$/.test(key);
+  return Object.entries(detail).flatMap(([key, value]) =>
+    sentences(value, isGeneral(key) ? field : key.replaceAll("_", " ")),
+  );
+}
+
+export async function api(method, path, body) {
+  const headers = { "X-CSRFToken": $("meta[name=csrf-token]").content };
+  if (body && !(body instanceof FormData)) {
+    headers["Content-Type"] = "application/json";
+    body = JSON.stringify(body);
+  }
+  if (method !== "GET") $("#toast").hidden = true;
+  const response = await fetch(`/api/${path}`, { method, headers, body }).catch(() => {
+    throw new Refusal("The server does not answer. Check the connection and try again.");
+  });
+  if (response.status === 401) throw new Refusal("You are signed out. Reload the page to sign in.");
+  if (response.status === 204) return null;
+  const answer = await response.json().catch(() => `The server answered ${response.status}.`);
+  if (!response.ok) throw new Refusal(sentences(answer).join(" "));
+  return answer;
+}
+
+/** Every row of a paged list. */
+export async function all(path) {
+  const rows = [];
+  for (let page = 1; ; page += 1) {
+    const { results, next } = await api("GET", `${path}${path.includes("?") ? "&" : "?"}page=${page}`);
+    rows.push(...results);
+    if (!next) return rows;
+  }
+}
+
+export const isBusy = (job) => !["done", "failed"].includes(job.stage);
+
+/** Shows a search or a claim at each stage until it ends, or until `show` returns false. */
+export async function watch(path, show) {
+  for (let round = 0; ; round += 1) {
+    const job = await api("GET", path);
+    if (show(job) === false || !isBusy(job)) return;
+    await new Promise((resume) => setTimeout(resume, round < 60 ? 400 : 2000));
+  }
+}
+
+window.addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  Object.assign($("#toast"), { textContent: event.reason.message, hidden: false });
+});
+$("#toast").addEventListener("click", ({ target }) => (target.hidden = true));
