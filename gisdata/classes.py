@@ -82,7 +82,7 @@ _TABLE = (
          "building"),
     _row("wall", "line", 2, 0.4, "#8c8279", "barrier=wall|city_wall",
          "muur, muren, mauer, mauern, mur"),
-    _row("tree", "point", 10, 6, "#6fae63", "natural=tree",
+    _row("tree", "point", 10, 6, "#6fae63", "natural=tree|tree_row",
          "street tree, boom, bomen, baum, bäume, baumkataster, arbre, árbol, árboles, puu, puut",
          "trees"),
     _row("lamp_post", "point", 6, 0.3, "#d9a514", "highway=street_lamp",

@@ -1,0 +1,170 @@
+"""From a file's features to a layer of objects: guess what was not said, then clean and place."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from gisdata.errors import GisError, about
+from gisdata.readers import attributes, placing
+from gisdata.readers.position_columns import geometries_from, plausible_positions
+from gisdata.readers.records import Features, Incident, LayerOptions, MapLayer, Objects
+from gisdata.readers.sources import Source
+from gisdata.readers.values import column_named, parsed
+
+_CELLS_PER_DEGREE = 2**10  # of the spatial order: about 100 m
+
+
+def read_layer(source: Source, options: LayerOptions) -> MapLayer:
+    with about(source.file.name):
+        return LayerReader(source, options).read()
+
+
+class LayerReader:
+    """`options` gains each guess as it is made, so a preview can show them after an error."""
+
+    def __init__(self, source: Source, options: LayerOptions) -> None:
+        self.source = source
+        self.features: Features = source.read()
+        self.options = self.features.implied.updated(**options.choices())
+        self.notes: list[str] = []
+
+    def read(self) -> MapLayer:
+        columns, geometries = self.features.columns, self._geometries()
+        count = len(geometries)
+        xy = placing.typical_xy(geometries)
+        crs = placing.choose_crs(
+            self.features.crs, self.features.geometries is None, xy, self.options
+        )
+        if self.options.crs and crs != self.options.crs:
+            self.notes.append(f"It is read as {placing.parse_crs(crs).name}, which it says it is.")
+        self.options = replace(self.options, crs=crs)
+        in_feet = bool(crs) and "foot" in placing.parse_crs(crs).axis_info[0].unit_name
+        self._guess_attributes(geometries, in_feet)
+        if not crs:
+            raise GisError(self._why_no_crs(xy))
+        classes = attributes.classes_of(columns, count, self.options)
+        objects = Objects(
+            classes,
+            placing.to_wgs84(geometries, placing.parse_crs(crs), self.options.swap_axes),
+            attributes.names_of(columns, classes),
+            attributes.heights_of(columns, count, self.options),
+            attributes.widths_of(columns, classes, in_feet),
+        )
+        self._note_unread(objects)
+        return self._cleaned(objects)
+
+    def _geometries(self) -> NDArray[np.object_]:
+        columns, geometries = self.features.columns, self.features.geometries
+        if not len(next(iter(columns.values()), ()) if geometries is None else geometries):
+            raise GisError("It holds no features that Geoloc can use. Leave it out.")
+        if geometries is not None:
+            return geometries
+        if not self.options.position_columns:
+            projected = bool(self.options.crs) and placing.parse_crs(self.options.crs).is_projected
+            found = plausible_positions(columns, projected=projected)
+            if len(found) > 1:
+                raise GisError(
+                    f"Its positions could be in {' or in '.join(map(','.join, found))}. "
+                    f"Say which, as in --position-columns {','.join(found[0])}."
+                )
+            if not found:
+                raise GisError(
+                    f"No coordinates or WKT were found in its columns ({', '.join(columns)}). "
+                    "Name them (--position-columns X,Y)."
+                )
+            self.options = replace(self.options, position_columns=found[0])
+            self.notes.append(f"Positions are read from {' and '.join(found[0])}.")
+        return geometries_from(columns, self.options.position_columns)
+
+    def _guess_attributes(self, geometries: NDArray, in_feet: bool) -> None:
+        columns, file, guesses = self.features.columns, self.source.file, {}
+        if not (self.options.object_class or self.options.class_column):
+            archive = file.parent.name if file.parent.suffix else ""
+            names = [self.source.name.rpartition("/")[2], file.stem, archive]
+            only_points = shapely.get_dimensions(geometries).max() == 0
+            guesses |= attributes.guess_class(names, columns, only_points).choices()
+        if not self.options.height_column:
+            guesses |= attributes.guess_height(columns, in_feet).choices()
+            if "height_column" in guesses:
+                unit = self.options.height_unit or guesses["height_unit"]
+                column = guesses["height_column"]
+                self.notes.append(f"Heights are read from {column}, with bare numbers in {unit}.")
+        else:
+            guesses["height_unit"] = attributes.guess_unit(self.options.height_column, in_feet)
+        self.options = LayerOptions(**guesses | self.options.choices())
+
+    def _why_no_crs(self, xy: NDArray) -> str:
+        cause = "It does not say which CRS it is in"
+        if self.source.file.suffix == ".shp":
+            cause = f"{self.source.file.stem}.prj is missing or unreadable, so its CRS is unknown"
+        return f"{cause} (it has x {xy[0]:.10g}, y {xy[1]:.10g}). Give the CRS (--crs EPSG:N)."
+
+    def _note_unread(self, objects: Objects) -> None:
+        if self.options.class_column:
+            values = column_named(self.features.columns, self.options.class_column)
+            if left := attributes.value_counts(values[objects.classes == ""]).most_common(8):
+                listed = ", ".join(f"{value or 'blank'} ({count})" for value, count in left)
+                self.notes.append(f"These values have no class (--map VALUE=CLASS): {listed}.")
+        if self.options.height_column in self.features.columns:
+            texts = parsed(self.features.columns[self.options.height_column], str)
+            unread = texts[np.isnan(objects.heights_m) & (texts != "")]
+            if len(unread):
+                self.notes.append(
+                    f"{len(unread):,} heights, such as {unread[0]}, are not usable: "
+                    "those objects get their class's usual height."
+                )
+
+    def _cleaned(self, objects: Objects) -> MapLayer:
+        geometries = objects.geometries
+        boxes = shapely.bounds(geometries)
+        kept, incidents = np.ones(len(objects), bool), []
+
+        def record(kind: str, reason: str, rows: NDArray[np.bool_]) -> None:
+            rows = rows & kept
+            for name in sorted(set(objects.classes[rows])):
+                found = boxes[rows & (objects.classes == name)]
+                incidents.append(Incident(kind, name, reason, (found[:, :2] + found[:, 2:]) / 2))
+            kept[rows] = kind != "skipped"
+
+        with np.errstate(invalid="ignore"):
+            record("skipped", "no class", objects.classes == "")
+            record(
+                "skipped", "underground", attributes.underground(self.features.columns, len(kept))
+            )
+            record("skipped", "no usable position", np.isnan(boxes).any(axis=1))
+            record("skipped", "at (0, 0) or far from the rest", placing.strays(boxes))
+            invalid = kept & ~shapely.is_valid(geometries)
+            geometries[invalid] = shapely.make_valid(
+                geometries[invalid], method="structure", keep_collapsed=False
+            )
+            record("skipped", "an outline beyond repair", shapely.is_empty(geometries))
+            record("repaired", "an invalid outline", invalid)
+            record("repaired", "open, or cut by the extract", ~invalid & self.features.mended)
+        if not kept.any():
+            reasons = "; ".join(sorted({incident.reason for incident in incidents}))
+            raise GisError(" ".join([f"Every feature was skipped ({reasons}).", *self.notes]))
+        bounds = placing.union(boxes[kept])
+        placing.check_span(bounds)
+        objects = objects[np.flatnonzero(kept)[_spatial_order(boxes[kept])]]
+        return MapLayer(
+            self.source.name,
+            self.source.file.name,
+            self.features.attribution,
+            objects,
+            dict(Counter(objects.classes.tolist())),
+            bounds,
+            incidents,
+            self.notes,
+        )
+
+
+def _spatial_order(boxes: NDArray) -> NDArray[np.intp]:
+    """Z-order on a fixed grid, so that the order of a file's rows changes nothing."""
+    cells = ((boxes[:, :2] + 180) * _CELLS_PER_DEGREE).astype(np.int64)
+    key = np.zeros(len(cells), np.int64)
+    for bit in range(19):
+        key |= ((cells[:, 0] >> bit & 1) | (cells[:, 1] >> bit & 1) << 1) << 2 * bit
+    return np.lexsort((boxes[:, 1], boxes[:, 0], key))
