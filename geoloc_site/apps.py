@@ -1,0 +1,10 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class SiteConfig(AppConfig):
+    name = "geoloc_site"
+
+    def ready(self) -> None:
+        import_module("geoloc_site.celery").app.set_default()  # for the tasks of every thread

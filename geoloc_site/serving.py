@@ -1,0 +1,113 @@
+"""Runs the whole site: database, worker and web server, until it is interrupted."""
+
+import ctypes
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import django
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from geoloc_site.home import PROJECT_ROOT, Home, StartupError
+from geoloc_site.services import exclusive, local_services, try_lock
+
+STOP_PATIENCE_S = 5
+PR_SET_PDEATHSIG = 1
+
+
+def set_up_django(home: Home, *, migrate: bool = True) -> None:
+    django.setup()
+    try:
+        connection.ensure_connection()
+    except OperationalError as error:
+        raise StartupError(f"The database does not answer. Check DATABASE_URL.\n{error}") from error
+    if migrate:
+        with exclusive(home, "migrations"):
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0)
+
+
+def serve(home: Home, port: int, *, demo: bool) -> None:
+    with (home.folder("locks") / "site").open("w") as lock:
+        if not try_lock(lock.fileno()):
+            raise StartupError(
+                f"Geoloc already runs from {home.root}. Stop it, or set another GEOLOC_HOME."
+            )
+        with _listen(port) as listener, local_services(home):
+            os.environ.setdefault("GEOLOC_URL", f"http://127.0.0.1:{listener.getsockname()[1]}")
+            set_up_django(home)
+            call_command("clean_up")
+            if demo:
+                call_command("load_demo", first_start=True)
+            with suppress(KeyboardInterrupt), worker() as celery, _web_server(listener) as web:
+                print(f"Geoloc is running at {os.environ['GEOLOC_URL']}/ (Ctrl-C stops it)")
+                call_command("sign_in_link", unless_password=True)
+                sys.stdout.flush()
+                connection.close()
+                while celery.poll() is None and web.poll() is None:
+                    time.sleep(0.5)
+                name = "worker" if web.poll() is None else "web server"
+                raise StartupError(f"The {name} stopped. Its reason is above.")
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise StartupError(
+            f"Port {port} is taken or not allowed. Choose another with ./run --port N."
+        ) from error
+
+
+@contextmanager
+def worker(**environment: str) -> Iterator[subprocess.Popen[bytes]]:
+    """A Celery worker, as the leader of its own process group."""
+    arguments = "celery --quiet -A geoloc_site worker --without-mingle --without-gossip"
+    with _child(arguments.split(), environment) as process:
+        yield process
+
+
+@contextmanager
+def _web_server(listener: socket.socket) -> Iterator[subprocess.Popen[bytes]]:
+    arguments = (
+        f"gunicorn geoloc_site.wsgi --bind fd://{listener.fileno()} --workers 2 --threads 8"
+        " --timeout 300 --graceful-timeout 2 --log-level warning --no-control-socket"
+    )
+    with _child(arguments.split(), {}, listener.fileno()) as process:
+        yield process
+
+
+@contextmanager
+def _child(
+    arguments: list[str], environment: dict[str, str], *descriptors: int
+) -> Iterator[subprocess.Popen[bytes]]:
+    process = subprocess.Popen(
+        [sys.executable, "-m", *arguments],
+        cwd=PROJECT_ROOT,
+        env=os.environ | environment,
+        pass_fds=descriptors,
+        start_new_session=True,
+        preexec_fn=_stop_with_parent if sys.platform == "linux" else None,
+    )
+    try:
+        yield process
+    finally:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+            process.wait(STOP_PATIENCE_S)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _stop_with_parent() -> None:
+    """Otherwise a launcher that is killed leaves its children holding the port."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)

@@ -1,0 +1,152 @@
+"""Django's settings. docs/deploy.md lists the environment variables."""
+
+import os
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from geoloc_site.home import PROJECT_ROOT, Home
+from geoloc_site.programs import conda_library
+
+_home = Home.from_environment()
+GEOLOC_HOME = _home.root
+GEOLOC_URL = os.environ.get("GEOLOC_URL", "http://127.0.0.1:8000").rstrip("/")
+
+SECRET_KEY = os.environ.get("GEOLOC_SECRET_KEY") or _home.secret_key()
+DEBUG = False
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", urlsplit(GEOLOC_URL).hostname]
+CSRF_TRUSTED_ORIGINS = [GEOLOC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = GEOLOC_URL.startswith("https:")
+
+INSTALLED_APPS = [
+    "geoloc_site",
+    "locator",
+    "gisdata",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.contrib.humanize",
+    "django.contrib.gis",
+    "leaflet",
+    "rest_framework",
+    "rest_framework.authtoken",
+    "rest_framework_gis",
+    "drf_spectacular",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "geoloc_site.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [PROJECT_ROOT / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    },
+]
+
+DATABASES = {
+    "default": dj_database_url.parse(
+        os.environ.get("DATABASE_URL") or _home.database_url,
+        engine="django.contrib.gis.db.backends.postgis",
+    )
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+GDAL_LIBRARY_PATH = conda_library("gdal")
+GEOS_LIBRARY_PATH = conda_library("geos_c")
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+PASSWORD_RESET_TIMEOUT = 24 * 3600  # also the life of a sign-in link
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+TIME_ZONE = "UTC"
+
+# With no mail server, an admin hands out password links instead.
+EMAIL_HOST = os.environ.get("GEOLOC_EMAIL_HOST", "")
+EMAIL_PORT = int(os.environ.get("GEOLOC_EMAIL_PORT", "587"))
+EMAIL_HOST_USER = os.environ.get("GEOLOC_EMAIL_USER", "")
+EMAIL_HOST_PASSWORD = os.environ.get("GEOLOC_EMAIL_PASSWORD", "")
+EMAIL_USE_TLS = True
+DEFAULT_FROM_EMAIL = os.environ.get("GEOLOC_EMAIL_FROM", EMAIL_HOST_USER)
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "rest_framework.authentication.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination",
+    "PAGE_SIZE": 24,
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_THROTTLE_RATES": {
+        "uploads": os.environ.get("GEOLOC_UPLOAD_RATE", "120/hour"),
+        "searches": os.environ.get("GEOLOC_SEARCH_RATE", "600/hour"),
+    },
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Geoloc",
+    "VERSION": "1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+}
+# In files, so that all of the web server's processes count requests together.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
+        "LOCATION": _home.folder("cache"),
+    }
+}
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [PROJECT_ROOT / "static"]
+WHITENOISE_USE_FINDERS = True  # so that there is no collectstatic step
+MEDIA_ROOT = _home.folder("media")  # never served directly: views check who asks
+FILE_UPLOAD_TEMP_DIR = _home.folder("tmp")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"console": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}},
+}
+
+CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or _home.broker_url
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_CONCURRENCY = int(os.environ.get("GEOLOC_WORKERS", "2"))
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+
+# No outside tile server: it would learn where an investigation is looking.
+LEAFLET_CONFIG = {"TILES": [], "RESET_VIEW": False, "ATTRIBUTION_PREFIX": ""}
+GEOLOC_OUTSIDE_TILES = {
+    "url": os.environ.get("GEOLOC_TILE_URL", ""),
+    "attribution": os.environ.get("GEOLOC_TILE_ATTRIBUTION", ""),
+}
+
+GISDATA_INDEX_ROOT = _home.folder("indexes")
+GISDATA_UPLOAD_ROOT = _home.folder("uploads")
+GISDATA_SCENE_BUILDER = "locator.building.build_scenes"
+GISDATA_OVERPASS_URL = os.environ.get(
+    "GEOLOC_OVERPASS_URL", "https://overpass-api.de/api/interpreter"
+)

@@ -1,0 +1,11 @@
+from django.contrib import admin
+from django.urls import include, path
+
+from geoloc_site.sign_in import sign_in_once
+
+urlpatterns = [
+    path("admin/", admin.site.urls),
+    path("welcome/<int:user_id>/<token>/", sign_in_once, name="sign-in-once"),
+    path("maps/", include("gisdata.urls")),
+    path("", include("locator.urls")),
+]

@@ -1,0 +1,2 @@
+app_name = "gisdata"
+urlpatterns: list = []
