@@ -16,8 +16,8 @@ from pathlib import Path
 
 from geoloc_site import programs
 from geoloc_site.home import PROJECT_ROOT, Home, StartupError
-from geoloc_site.serving import serve, set_up_django
 from geoloc_site.services import local_services
+from geoloc_site.serving import serve, set_up_django
 
 
 def manage(arguments: list[str]) -> int:

@@ -44,15 +44,19 @@ def serve(home: Home, port: int, *, demo: bool) -> None:
         with _listen(port) as listener, local_services(home):
             os.environ.setdefault("GEOLOC_URL", f"http://127.0.0.1:{listener.getsockname()[1]}")
             set_up_django(home)
-            call_command("clean_up")
             if demo:
                 call_command("load_demo", first_start=True)
-            with suppress(KeyboardInterrupt), worker() as celery, _web_server(listener) as web:
+            with (
+                suppress(KeyboardInterrupt),
+                worker("--queues=celery", "--hostname=searches@%h") as searches,
+                worker("--queues=maps", "--hostname=maps@%h", "--max-tasks-per-child=1") as maps,
+                _web_server(listener) as web,
+            ):
                 print(f"Geoloc is running at {os.environ['GEOLOC_URL']}/ (Ctrl-C stops it)")
                 call_command("sign_in_link", unless_password=True)
                 sys.stdout.flush()
                 connection.close()
-                while celery.poll() is None and web.poll() is None:
+                while all(child.poll() is None for child in (searches, maps, web)):
                     time.sleep(0.5)
                 name = "worker" if web.poll() is None else "web server"
                 raise StartupError(f"The {name} stopped. Its reason is above.")
@@ -68,10 +72,10 @@ def _listen(port: int) -> socket.socket:
 
 
 @contextmanager
-def worker(**environment: str) -> Iterator[subprocess.Popen[bytes]]:
+def worker(*options: str, **environment: str) -> Iterator[subprocess.Popen[bytes]]:
     """A Celery worker, as the leader of its own process group."""
     arguments = "celery --quiet -A geoloc_site worker --without-mingle --without-gossip"
-    with _child(arguments.split(), environment) as process:
+    with _child([*arguments.split(), *options], environment) as process:
         yield process
 
 

@@ -7,6 +7,7 @@ import dj_database_url
 
 from geoloc_site.home import PROJECT_ROOT, Home
 from geoloc_site.programs import conda_library
+from gisdata.limits import MAX_UPLOAD_FILES
 
 _home = Home.from_environment()
 GEOLOC_HOME = _home.root
@@ -122,6 +123,8 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [PROJECT_ROOT / "static"]
 WHITENOISE_USE_FINDERS = True  # so that there is no collectstatic step
 MEDIA_ROOT = _home.folder("media")  # never served directly: views check who asks
+DATA_UPLOAD_MAX_NUMBER_FILES = MAX_UPLOAD_FILES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a preview has about ten for each layer
 FILE_UPLOAD_TEMP_DIR = _home.folder("tmp")
 
 LOGGING = {
@@ -136,6 +139,9 @@ CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or _home.broker_url
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_CONCURRENCY = int(os.environ.get("GEOLOC_WORKERS", "2"))
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+# Imports and builds have a queue and a worker of their own, so that searches never wait for them.
+CELERY_TASK_QUEUES = {name: {"routing_key": name} for name in ("celery", "maps")}
+CELERY_TASK_ROUTES = {"gisdata.*": {"queue": "maps"}}
 
 # No outside tile server: it would learn where an investigation is looking.
 LEAFLET_CONFIG = {"TILES": [], "RESET_VIEW": False, "ATTRIBUTION_PREFIX": ""}
@@ -146,7 +152,16 @@ GEOLOC_OUTSIDE_TILES = {
 
 GISDATA_INDEX_ROOT = _home.folder("indexes")
 GISDATA_UPLOAD_ROOT = _home.folder("uploads")
-GISDATA_SCENE_BUILDER = "locator.building.build_scenes"
+GISDATA_TILE_ROOT = _home.folder("tiles")
+# Behind the box of a new city, and only when the admin asks for it.
+GISDATA_WORLD_TILES = {
+    "url": "https://tile.openstreetmap.org/{z}/{x}/{y}.png",
+    "attribution": '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a>',
+}
+GISDATA_RELEASE_BUILDER = "locator.building.build_release"
+GISDATA_USER_AGENT = (
+    f"Geoloc/0.1 (city map import; {os.environ.get('GEOLOC_CONTACT', 'self-hosted')})"
+)
 GISDATA_OVERPASS_URL = os.environ.get(
     "GEOLOC_OVERPASS_URL", "https://overpass-api.de/api/interpreter"
 )

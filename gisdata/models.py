@@ -1,5 +1,6 @@
 """Cities and their releases. Layers and their objects never change, so releases share them."""
 
+import unicodedata
 import uuid
 from pathlib import Path
 
@@ -14,13 +15,22 @@ from gisdata.errors import GisError
 from gisdata.geometry import CityFrame
 
 
+def name_key(name: str) -> str:
+    """The same for names that differ only in letter case, spacing or how accents are encoded."""
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+
+
 class CityQuerySet(models.QuerySet):
     def searchable(self) -> "CityQuerySet":
         return self.filter(active_release__isnull=False).select_related("active_release")
 
+    def called(self, name: str) -> "City | None":
+        # Compared here, because a database in the C locale cannot tell that É and é are one.
+        return next((city for city in self if name_key(city.name) == name_key(name)), None)
+
     def named(self, name: str) -> "City":
         """The city of this name in any letter case, or a GisError that lists the cities."""
-        city = self.filter(name__iexact=name.strip()).first()
+        city = self.called(name)
         if city is None:
             known = ", ".join(self.values_list("name", flat=True)) or "none"
             raise GisError(f"There is no city called {name} (there are: {known}). Import it first.")
@@ -52,6 +62,11 @@ class City(models.Model):
     @property
     def frame(self) -> CityFrame:
         return CityFrame(self.origin_lon, self.origin_lat)
+
+    def base_release(self) -> "Release | None":
+        """What the next import adds to: the newest release, unless the city was rolled back."""
+        newest, active = self.releases.first(), self.active_release
+        return newest if not active or newest.created_at > active.activated_at else active
 
 
 class Layer(models.Model):
@@ -98,6 +113,12 @@ class Release(models.Model):
         return self.city.active_release_id == self.pk
 
     @property
+    def status(self) -> str:
+        if not self.scene_count:
+            return "not built"
+        return "active" if self.is_active else "retired" if self.activated_at else "ready"
+
+    @property
     def index_folder(self) -> Path | None:
         return settings.GISDATA_INDEX_ROOT / str(self.index_key) if self.index_key else None
 
@@ -105,7 +126,9 @@ class Release(models.Model):
     def tile_url(self) -> str:
         """The base map's address, as Leaflet's {z}/{x}/{y} template."""
         first_tile = reverse("gisdata:tile", args=[self.pk, 0, 0, 0])
-        return first_tile.replace("/0/0/0.png", "/{z}/{x}/{y}.png")
+        # Browsers keep tiles, and a restored or new database gives the same ids to other maps.
+        version = f"?v={self.created_at.timestamp():.0f}"
+        return first_tile.replace("/0/0/0.png", "/{z}/{x}/{y}.png") + version
 
     @property
     def attribution(self) -> str:
@@ -174,19 +197,28 @@ class ImportJob(models.Model):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
+    OPEN = (State.QUEUED, State.RUNNING, State.PREVIEW)
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     city_name = models.CharField(max_length=100)
     created_at = models.DateTimeField(auto_now_add=True)
     osm_bounds = models.JSONField(null=True, help_text="The box to download from OpenStreetMap.")
-    layer_options = models.JSONField(default=dict)
-    dropped_layers = models.JSONField(default=list)
+    layer_options = models.JSONField(default=dict, help_text="The admin's corrections, by layer.")
+    skipped_layers = models.JSONField(default=list, help_text="In the files, but not wanted.")
+    dropped_layers = models.JSONField(default=list, help_text="Of the earlier release.")
     previews = models.JSONField(default=list)
+    confirmed = models.BooleanField(default=False, help_text="To be imported, not only previewed.")
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     stage = models.TextField(blank=True)
     percent = models.PositiveSmallIntegerField(null=True)
     cancel_requested = models.BooleanField(default=False)
     error = models.TextField(blank=True)
-    release = models.ForeignKey(Release, models.CASCADE, null=True, related_name="+")
+    release = models.ForeignKey(
+        Release, models.SET_NULL, null=True, related_name="+", help_text="The one that it made."
+    )
+    builds = models.ForeignKey(
+        Release, models.CASCADE, null=True, related_name="+", help_text="One imported earlier."
+    )
 
     class Meta:
         ordering = ["-created_at"]

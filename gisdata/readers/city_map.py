@@ -54,8 +54,8 @@ def city_map(frame: CityFrame, layers: list[Objects]) -> CityMap:
 
 def distinct(frame: CityFrame, layers: list[Objects], object_class: str) -> Objects:
     """One class across layers. Of two copies the first stays, with any height that it lacked."""
-    whole, *others = (layer[layer.classes == object_class] for layer in layers)
-    for layer in filter(len, others):
+    whole = Objects.none()
+    for layer in filter(len, (layer[layer.classes == object_class] for layer in layers)):
         twin = twins(frame, layer, whole)
         has_twin = twin >= 0
         lacks_height = has_twin.copy()

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from gisdata.classes import CLASSES
 from gisdata.errors import GisError, about
 from gisdata.readers import attributes, placing
 from gisdata.readers.position_columns import geometries_from, plausible_positions
@@ -28,6 +29,10 @@ class LayerReader:
     def __init__(self, source: Source, options: LayerOptions) -> None:
         self.source = source
         self.features: Features = source.read()
+        if self.features.implied.class_column and options.object_class:
+            # Tags know better than to call every object a tree, so the class picks among them.
+            others = dict.fromkeys(CLASSES.keys() - {options.object_class}, "")
+            options = replace(options, object_class="", class_by_value=others)
         self.options = self.features.implied.updated(**options.choices())
         self.notes: list[str] = []
 
@@ -158,6 +163,7 @@ class LayerReader:
             bounds,
             incidents,
             self.notes,
+            bool(self.features.crs),
         )
 
 

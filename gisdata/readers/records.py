@@ -31,6 +31,8 @@ class LayerOptions:
         """A class and a class column exclude each other, so the newer choice clears the other."""
         if choices.get("object_class") or choices.get("class_column"):
             choices = {"object_class": "", "class_column": ""} | choices
+        if "class_by_value" in choices and not choices.get("class_column"):
+            choices["class_by_value"] = self.class_by_value | choices["class_by_value"]
         return replace(self, **choices)
 
 
@@ -59,6 +61,10 @@ class Objects:
     heights_m: NDArray[np.float32]
     widths_m: NDArray[np.float32]
 
+    @classmethod
+    def none(cls) -> Self:
+        return cls(*(np.empty(0, kind) for kind in (object, object, object, "f4", "f4")))
+
     def __len__(self) -> int:
         return len(self.classes)
 
@@ -86,3 +92,4 @@ class MapLayer:
     bounds: Bounds
     incidents: list[Incident]
     notes: list[str]
+    states_crs: bool = False

@@ -26,6 +26,7 @@ _TABLES = (".csv", ".tsv", ".txt")
 _OSM = (".osm.pbf", ".pbf", ".osm.xml", ".osm")
 _ARCHIVES = (".zip", ".kmz")
 _SIDECARS = (".shx", ".dbf", ".prj", ".cpg")
+_UNNEEDED = (".qix", ".qpj", ".qmd", ".sbn", ".sbx", ".shp.xml", ".csvt")
 _ENDINGS = (*_OSM, *_TABLES, *ogr.ENDINGS, *_SIDECARS)
 _DEEPEST_ZIP = 2
 
@@ -109,7 +110,7 @@ class _Stage:
             raise GisError(f"An import takes at most {limits.MAX_FILES} files. Import it in parts.")
 
     def _add(self, label: PurePosixPath, place: Callable[[Path], object]) -> None:
-        if _is_hidden(label):
+        if _is_hidden(label) or label.name.lower().endswith(_UNNEEDED):
             return
         self._count()
         ending = _ending(label.name)

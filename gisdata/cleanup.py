@@ -1,0 +1,51 @@
+"""Removes what a killed import or build left behind. Safe to run at any time."""
+
+import shutil
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from gisdata import locks, releases
+from gisdata.errors import GisError
+from gisdata.models import ImportJob, Release
+
+PREVIEW_LIFE = timedelta(days=7)
+State = ImportJob.State
+
+
+def end_job(job: ImportJob, state: str, error: str = "") -> None:
+    """Drops its release unless that is complete, and its files unless it is back in preview."""
+    release = Release.objects.filter(pk=job.release_id, scene_count=0).first()
+    if release:
+        releases.delete(release)
+    this = ImportJob.objects.filter(pk=job.pk)
+    this.update(state=state, error=error, cancel_requested=False)
+    if state != State.PREVIEW:
+        this.update(previews=[])
+        shutil.rmtree(job.folder, ignore_errors=True)
+
+
+def clean_up() -> None:
+    jobs = ImportJob.objects.defer("previews")
+    for job in jobs.filter(state=State.RUNNING):
+        # A worker takes the lock before the state and gives it up after, so ask in that order.
+        if not locks.is_held(job.pk) and jobs.filter(pk=job.pk, state=State.RUNNING).exists():
+            job.refresh_from_db(fields=["release"])
+            try:
+                end_job(job, State.FAILED, "The worker stopped midway. Upload the files again.")
+            except GisError:  # someone else is changing its city, so it can wait
+                continue
+    for job in jobs.filter(state=State.PREVIEW, created_at__lt=timezone.now() - PREVIEW_LIFE):
+        end_job(job, State.CANCELLED)
+
+    roots = (settings.GISDATA_INDEX_ROOT, settings.GISDATA_UPLOAD_ROOT)
+    idle = [folder for root in roots for folder in root.iterdir() if not locks.is_held(folder.name)]
+    open_jobs = jobs.filter(state__in=ImportJob.OPEN)
+    used = {
+        *map(str, Release.objects.values_list("index_key", flat=True)),
+        *map(str, open_jobs.values_list("pk", flat=True)),
+    }
+    for folder in idle:
+        if folder.name not in used:
+            shutil.rmtree(folder, ignore_errors=True)

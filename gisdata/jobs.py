@@ -1,0 +1,142 @@
+"""An import from the browser: upload, preview, confirm, then import and build in a worker."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from celery import current_app
+from django.conf import settings
+from django.core.files.move import file_move_safe
+from django.core.files.uploadedfile import UploadedFile
+from django.utils.module_loading import import_string
+
+from gisdata import locks, overpass
+from gisdata.cleanup import end_job
+from gisdata.errors import GisError
+from gisdata.importing import ImportPlan, check_city_name, prepared_import
+from gisdata.models import ImportJob, Release
+from gisdata.previews import preview_layers
+from gisdata.readers.records import Bounds
+
+State = ImportJob.State
+_REPORT_EVERY_S = 0.3
+
+
+class Cancelled(Exception):
+    pass
+
+
+def start(
+    city_name: str, files: Iterable[UploadedFile] = (), box: Bounds | None = None
+) -> ImportJob:
+    check_city_name(city_name)
+    with locks.new_folder(settings.GISDATA_UPLOAD_ROOT) as folder:
+        for file in files:
+            _keep(file, folder / Path(file.name).name)
+        job = ImportJob.objects.create(id=folder.name, city_name=city_name.strip(), osm_bounds=box)
+    send(job)
+    return job
+
+
+def start_build(release: Release) -> ImportJob:
+    """For a release that a command imported."""
+    job = ImportJob.objects.create(city_name=release.city.name, builds=release, confirmed=True)
+    send(job)
+    return job
+
+
+def _keep(file: UploadedFile, path: Path) -> None:
+    if len(path.name.encode()) > 255 or path.exists():
+        raise GisError(f"The name {path.name} is too long or used twice. Rename it, or zip it.")
+    if hasattr(file, "temporary_file_path"):
+        file_move_safe(file.temporary_file_path(), path)
+    else:
+        path.write_bytes(file.read())
+
+
+def resume(job: ImportJob, **answers: object) -> None:
+    """Goes on from the preview. A second click finds the job already queued, and does nothing."""
+    waiting = ImportJob.objects.filter(pk=job.pk, state=State.PREVIEW)
+    if waiting.update(state=State.QUEUED, stage="", percent=None, error="", **answers):
+        send(job)
+
+
+def send(job: ImportJob) -> None:
+    current_app.send_task("gisdata.tasks.run_job", [str(job.pk)])
+
+
+def cancel(job: ImportJob) -> None:
+    this = ImportJob.objects.filter(pk=job.pk)
+    this.update(cancel_requested=True)
+    if this.filter(state__in=[State.QUEUED, State.PREVIEW]).update(state=State.CANCELLED):
+        end_job(job, State.CANCELLED)
+
+
+def run(job_id: str) -> None:
+    """Takes a queued job to its preview or its end. A message that comes twice does nothing."""
+    this = ImportJob.objects.filter(pk=job_id)
+    if not this.filter(state=State.QUEUED).exists():
+        return
+    with locks.held(job_id):
+        if not this.filter(state=State.QUEUED).update(state=State.RUNNING):
+            return
+        job = this.get()
+        watch = _Watch(job)
+        try:
+            if job.confirmed:
+                _import_and_build(job, watch)
+            else:
+                _preview(job, watch)
+        except Cancelled:
+            end_job(job, State.CANCELLED)
+        except GisError as error:
+            # With a preview to go back to, the admin can mend a choice without uploading again.
+            end_job(job, State.PREVIEW if job.previews else State.FAILED, str(error))
+        except Exception as error:
+            cause = error.strerror if isinstance(error, OSError) else "The server's log says why"
+            end_job(job, State.FAILED, f"The import stopped. {cause}.")
+            raise
+
+
+def _plan(job: ImportJob) -> ImportPlan:
+    wanted = [layer["name"] for layer in job.previews if layer["name"] not in job.skipped_layers]
+    return ImportPlan(
+        job.city_name,
+        [job.folder] if wanted or not job.confirmed else [],
+        by_layer=job.layer_options,
+        only=wanted if job.confirmed else (),
+        drop=job.dropped_layers,
+    )
+
+
+def _preview(job: ImportJob, watch: "_Watch") -> None:
+    if job.osm_bounds and not job.previews:
+        overpass.download(job.osm_bounds, job.folder, watch)
+    previews = preview_layers(_plan(job), watch)
+    watch("Reading", 1, 1)
+    ImportJob.objects.filter(pk=job.pk).update(state=State.PREVIEW, previews=previews)
+
+
+def _import_and_build(job: ImportJob, watch: "_Watch") -> None:
+    with locks.changing(job.city_name):
+        if not job.builds:
+            with prepared_import(_plan(job), watch) as release:
+                job.release = release
+                job.save(update_fields=["release"])
+        import_string(settings.GISDATA_RELEASE_BUILDER)(job.builds or job.release, watch)
+        end_job(job, State.DONE)
+
+
+class _Watch:
+    """Shows a job's progress to its page, and stops the job when the page asks."""
+
+    def __init__(self, job: ImportJob) -> None:
+        self.wanted = ImportJob.objects.filter(pk=job.pk, cancel_requested=False)
+        self.stage, self.reported_at = "", 0.0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if stage == self.stage and time.monotonic() < self.reported_at + _REPORT_EVERY_S:
+            return
+        self.stage, self.reported_at = stage, time.monotonic()
+        if not self.wanted.update(stage=stage, percent=100 * done // total if total > 1 else None):
+            raise Cancelled

@@ -1,0 +1,11 @@
+from typing import Any
+
+from gisdata.cleanup import clean_up
+from gisdata.commands import MapCommand
+
+
+class Command(MapCommand):
+    help = "Removes what a killed import or build left. Workers and imports do this by themselves."
+
+    def handle(self, **_: Any) -> None:
+        clean_up()

@@ -1,0 +1,73 @@
+"""Moves objects between arrays and PostGIS, in bulk."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import psycopg
+import shapely
+from django.db import connection
+from numpy.typing import NDArray
+
+from gisdata.geometry import CityMap
+from gisdata.models import City, Layer, Release
+from gisdata.readers.city_map import city_map
+from gisdata.readers.placing import union
+from gisdata.readers.records import MapLayer, Objects
+
+_COLUMNS = "object_class, geometry, name, height_m, width_m"
+_BATCH_ROWS = 10_000
+
+
+def save_layer(city: City, layer: MapLayer) -> Layer:
+    row = city.layers.create(
+        name=layer.name,
+        source=layer.source,
+        attribution=layer.attribution,
+        counts=layer.counts,
+        bounds=layer.bounds,
+    )
+    statement = f"COPY gisdata_gisobject (layer_id, {_COLUMNS}) FROM STDIN (FORMAT BINARY)"
+    with connection.cursor() as cursor:
+        with cursor.copy(statement) as copy:
+            copy.set_types(["int8", "text", "bytea", "text", "float8", "float8"])
+            for start in range(0, len(layer.objects), _BATCH_ROWS):
+                batch = layer.objects[start : start + _BATCH_ROWS]
+                sizes = (np.where(np.isnan(m), None, m) for m in (batch.heights_m, batch.widths_m))
+                wkb = shapely.to_wkb(batch.geometries)
+                for values in zip(batch.classes, wkb, batch.names, *sizes, strict=True):
+                    copy.write_row((row.pk, *values))
+        # Until they are summarised, new rows are read by every query.
+        cursor.execute("SELECT brin_summarize_new_values('gis_objects')")
+    return row
+
+
+def save_without(layer: Layer, classes: set[str]) -> Layer:
+    """A copy of a layer that leaves these classes out."""
+    counts = {name: count for name, count in layer.counts.items() if name not in classes}
+    objects = load_objects(layer, counts)
+    bounds = union(shapely.bounds(objects.geometries))
+    rest = MapLayer(layer.name, layer.source, layer.attribution, objects, counts, bounds, [], [])
+    return save_layer(layer.city, rest)
+
+
+def fetch_columns(sql: str, parameters: dict[str, object]) -> NDArray[np.object_]:
+    """Django's own cursors fetch text, which doubles the size of every geometry."""
+    connection.ensure_connection()
+    with psycopg.Cursor(connection.connection) as cursor:
+        rows = cursor.execute(sql, parameters, binary=True).fetchall()
+        return np.array(rows, object).reshape(-1, len(cursor.description or ())).T
+
+
+def load_objects(layer: Layer, classes: Iterable[str]) -> Objects:
+    kinds, wkb, names, *sizes_m = fetch_columns(
+        "SELECT object_class, ST_AsBinary(geometry), name, height_m, width_m FROM gisdata_gisobject"
+        " WHERE layer_id = %(layer)s AND object_class = ANY(%(classes)s) ORDER BY id",
+        {"layer": layer.pk, "classes": list(classes)},
+    )
+    heights_m, widths_m = (column.astype(np.float32) for column in sizes_m)
+    return Objects(kinds, shapely.from_wkb(wkb), names, heights_m, widths_m)
+
+
+def load_city_map(release: Release) -> CityMap:
+    layers = [load_objects(layer, layer.counts) for layer in release.layers.all()]
+    return city_map(release.city.frame, layers)
