@@ -11,6 +11,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import Akima1DInterpolator
+from scipy.special import expit
 
 from locator.vision.camera import Camera, Floats, Projection
 from locator.vision.seam import seam_likeness
@@ -21,18 +22,22 @@ WIDEST_PERSPECTIVE_DEG = 170.0
 NARROWEST_DEG = 1.0
 PANORAMA_ASPECT = 1.9  # a squarer image is a panorama only when the user says so
 CROPPED_ASPECT = 2.02
-SEAM_CERTAIN, SEAM_POSSIBLE = 0.6, 0.3
+SEAM_POSSIBLE, SEAM_EVEN, SEAM_CERTAIN = 0.25, 0.4, 0.6  # likeness of the two edges
 
 PHOTO_TILT = TiltPrior(pitch_spread_deg=6.0, roll_spread_deg=2.0)
 PANORAMA_TILT = TiltPrior(pitch_spread_deg=2.5, roll_spread_deg=2.5)
-PINNED_PITCH_SPREAD_DEG = 0.02
+PINNED_SPREAD_DEG = 0.02
+EVEN_HANDED_TILT = replace(PANORAMA_TILT, most_per_sector=6.0)
+LEVELLED_LOG_ODDS = 2.5  # many full panoramas were levelled by their camera's gyroscope
 
 # Focal length in long sides: 75 degrees, and 95% of photos between 43 and 112.
 PHOTO_FOCAL, PHOTO_FOCAL_SPREAD = 0.65, 0.33
 # A sweep with a phone is about 60 degrees high, a part of a full panorama up to 180.
 STRIP_VFOV_DEG, STRIP_FOCAL_SPREAD = 70.0, 0.4
-LEAST_FOCAL_SPREAD = 0.07  # lenses distort and corners are not quite square
-FOCAL_STEPS = np.linspace(-2.5, 2.5, 11)  # in spreads of the prior
+LEAST_FOCAL_SPREAD = 0.05  # lenses distort and corners are not quite square
+# One leaning facade bends all its edges alike, which passes for another focal length.
+FOCAL_EVIDENCE = 0.35
+FOCAL_STEPS = np.linspace(-2.5, 2.5, 9)  # in spreads of the prior
 
 
 def estimate_camera(
@@ -53,24 +58,24 @@ def estimate_camera(
     is_wide = photo.aspect >= PANORAMA_ASPECT
 
     if hfov_deg is not None and (projection or hfov_deg > WIDEST_PERSPECTIVE_DEG):
-        return photo.with_horizon_row(projection or "equirectangular", hfov_deg).camera
+        return photo.settled(photo.with_horizon_row(projection or "equirectangular", hfov_deg))
     fits = []
-    if hfov_deg is None and projection != "perspective":
-        seam = seam_likeness(grey) if is_wide or curved else 0.0
+    if hfov_deg is None and (curved or (is_wide and projection is None)):
+        seam = seam_likeness(grey)
+        if seam >= SEAM_CERTAIN:
+            return photo.settled(photo.with_horizon_row(curved or "equirectangular", 360.0))
         # Whoever calls a 2:1 image equirectangular nearly always means the whole sphere.
         is_sphere = curved == "equirectangular" and abs(photo.aspect - 2) < 0.02
-        if seam >= SEAM_POSSIBLE or is_sphere:
+        if seam >= SEAM_POSSIBLE or photo.aspect < CROPPED_ASPECT:
             circle = photo.with_horizon_row(curved or "equirectangular", 360.0)
-            if seam >= SEAM_CERTAIN:
-                return circle.camera
-            fits.append(_favoured(circle, 10.0 if is_sphere else 30 * (seam - 0.4)))
+            fits.append(_favoured(circle, 10.0 if is_sphere else max(30 * (seam - SEAM_EVEN), -8)))
     if not curved:
         fits.append(photo.with_focal("perspective", hfov_deg))
     if curved or (is_wide and projection is None):
         strip = photo.with_focal(curved or "equirectangular", hfov_deg)
         # Wider than 3.5:1, a strip is more often a panorama than a cropped photo.
         fits.append(_favoured(strip, 8 * np.log(photo.aspect / 3.5) - 1))
-    return max(fits, key=lambda fit: fit.log_score).camera
+    return photo.settled(max(fits, key=lambda fit: fit.log_score))
 
 
 def _check(
@@ -98,12 +103,19 @@ def _favoured(fit: TiltFit, log_odds: float) -> TiltFit:
 
 
 def _posterior(
-    steps: Floats, log_score: Callable[[float], float], log_prior: Callable[[Floats], Floats]
+    steps: Floats,
+    log_score: Callable[[float], float],
+    log_prior: Callable[[Floats], Floats],
+    zooms: int = 0,
 ) -> tuple[Floats, Floats]:
-    """A fine grid between `steps`, and its probabilities. Only the steps pay for a fit."""
+    """A fine grid between `steps`, and its probabilities. Each zoom adds two near the best."""
     fine = np.linspace(steps[0], steps[-1], 201)
-    scores = Akima1DInterpolator(steps, [log_score(step) for step in steps], method="makima")(fine)
-    scores += log_prior(fine)
+    known = {step: log_score(step) for step in steps}
+    for zoom in range(1, zooms + 1):
+        best, gap = max(known, key=known.__getitem__), (steps[1] - steps[0]) / 2**zoom
+        known |= {at: log_score(at) for at in (best - gap, best + gap) if steps[0] < at < steps[-1]}
+    curve = Akima1DInterpolator(*np.transpose(sorted(known.items())), method="makima")
+    scores = curve(fine) + log_prior(fine)
     odds = np.exp(scores - scores.max())
     return fine, odds / odds.sum()
 
@@ -118,7 +130,8 @@ class _Photo:
         """The fit at the mean of the log focal length's posterior, unless it is given."""
         if hfov_deg is not None:
             return self.with_horizon_row(projection, hfov_deg)
-        if projection == "perspective":
+        is_flat = projection == "perspective"
+        if is_flat:
             spread, steps = PHOTO_FOCAL_SPREAD, FOCAL_STEPS
             usual_focal = PHOTO_FOCAL * max(1, 1 / self.aspect)
         else:
@@ -131,13 +144,12 @@ class _Photo:
             span = 1 / (usual_focal * np.exp(step * spread))
             return float(np.degrees(2 * np.arctan(span / 2) if is_flat else span))
 
-        is_flat = projection == "perspective"
         fine, chances = _posterior(
             steps,
-            lambda step: self.fit(self.lens(projection, hfov_at(step))).log_score,
+            lambda step: FOCAL_EVIDENCE * self.fit(self.lens(projection, hfov_at(step))).log_score,
             lambda step: -0.5 * step**2,
         )
-        mean = chances @ fine
+        mean = float(chances @ fine)
         fit = self.with_horizon_row(projection, hfov_at(mean))
         focal_spread = np.hypot(spread * np.sqrt(chances @ (fine - mean) ** 2), LEAST_FOCAL_SPREAD)
         camera = replace(fit.camera, focal_spread=float(focal_spread))
@@ -153,12 +165,25 @@ class _Photo:
         pole_v = 90 * lens.aspect / hfov_deg if projection == "equirectangular" else 1.0
         lowest_v = min(pole_v, 0.85)
         fine, chances = _posterior(
-            np.linspace(1 - lowest_v, lowest_v, 7),
+            np.linspace(1 - lowest_v, lowest_v, 9 if lens.is_full_circle else 5),
             lambda axis_v: self.fit(replace(lens, axis_v=axis_v)).log_score,
             np.zeros_like,
+            zooms=3 if lens.is_full_circle else 1,
         )
         shifted = _favoured(self.fit(replace(lens, axis_v=float(chances @ fine))), -3.0)
         return max(centred, shifted, key=lambda fit: fit.log_score)
+
+    def settled(self, fit: TiltFit) -> Camera:
+        """The camera, but a full panorama keeps its tilt only as far as all its sides agree."""
+        if not fit.camera.is_full_circle or self.horizon_v is not None:
+            return fit.camera
+        lens = replace(fit.camera, pitch_deg=0.0, roll_deg=0.0)
+        tilted = fit_tilt(self.segments, lens, EVEN_HANDED_TILT)
+        pinned = TiltPrior(PINNED_SPREAD_DEG, PINNED_SPREAD_DEG, EVEN_HANDED_TILT.most_per_sector)
+        gain = tilted.log_score - fit_tilt(self.segments, lens, pinned).log_score
+        chance = float(expit(gain - LEVELLED_LOG_ODDS))
+        pitch_deg, roll_deg = tilted.camera.pitch_deg, tilted.camera.roll_deg
+        return replace(lens, pitch_deg=chance * pitch_deg, roll_deg=chance * roll_deg)
 
     def lens(self, projection: Projection, hfov_deg: float) -> Camera:
         aspect = self.aspect
@@ -177,7 +202,7 @@ class _Photo:
         fit = fit_tilt(
             self.segments,
             replace(lens, pitch_deg=below_axis_deg),
-            replace(prior, pitch_spread_deg=PINNED_PITCH_SPREAD_DEG),
+            replace(prior, pitch_spread_deg=PINNED_SPREAD_DEG),
         )
         slope = np.tan(np.radians(below_axis_deg)) * np.cos(np.radians(fit.camera.roll_deg))
         return replace(

@@ -46,7 +46,8 @@ def cut_view(
             np.clip(np.nan_to_num(v) * rows - 0.5, 0, rows - 1).astype(np.float32),
             cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR,
             borderMode=cv2.BORDER_WRAP,
-        )
+        ),
+        np.uint8,
     )
     view[~(np.maximum(np.abs(u - 0.5), np.abs(v - 0.5)) <= 0.5 + 1e-9)] = 0
     return view

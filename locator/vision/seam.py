@@ -20,9 +20,9 @@ def seam_likeness(grey: NDArray[np.uint8]) -> float:
         for inset in (0, 1, 2)
         for step in (-1, 0, 1)
     )
-    distant = np.median(_likeness(changes, np.roll(changes, COLUMNS // 3, axis=1)))
-    adjacent = np.median(_likeness(changes[:, 1:], changes[:, :-1]))
-    return float((across_seam - distant) / max(adjacent - distant, 0.2))
+    distant = float(np.median(_likeness(changes, np.roll(changes, COLUMNS // 3, axis=1))))
+    adjacent = float(np.median(_likeness(changes[:, 1:], changes[:, :-1])))
+    return (across_seam - distant) / max(adjacent - distant, 0.2)
 
 
 def _likeness(first: Floats, second: Floats) -> Floats:

@@ -14,13 +14,17 @@ from locator.vision.segments import Segments
 
 # Shares of upright edges and of each level direction, against clutter's 1.
 SHARES = np.array([0.6, 0.35, 0.35], np.float32)
-BASE_ERROR_RAD = np.radians(0.4)
+# Old facades lean, while their sills stay level.
+BASE_ERRORS_RAD = np.radians([[1.0], [0.4], [0.4]]).astype(np.float32)
 END_ERROR_PX = 0.4
 # Neighbouring edges share their errors, so each counts for less than one observation.
 EVIDENCE_PER_EDGE = 0.3
 FULL_WEIGHT_PX = 30.0
+SECTORS = 8
+# Below this a panorama shows its own vehicle, tripod or logo, which tilt with the camera.
+NADIR_RAD = np.radians(-50)
 # Most corners are square, but a street may also bend or fork at any angle.
-SQUARE_ODDS, SQUARE_SPREAD_RAD = 12.0, np.radians(2.5)
+SQUARE_ODDS, SQUARE_SPREAD_RAD = 40.0, np.radians(2.5)
 PRIOR_FREEDOM = 4.0
 
 SEED_EDGES, SEED_ERROR_RAD, SEEDS = 160, np.radians(1.5), 3
@@ -35,6 +39,7 @@ class TiltPrior:
 
     pitch_spread_deg: float
     roll_spread_deg: float
+    most_per_sector: float = np.inf  # caps the evidence of one side, which may be a leaning facade
 
 
 @dataclass(frozen=True)
@@ -95,8 +100,12 @@ class _EdgeModel:
         self.across = (np.cross(middle, along).T * segments.size_px[0]).astype(np.float32)
         self.along = (np.cross(middle, across).T * segments.size_px[0]).astype(np.float32)
         lengths_px = segments.lengths_px.astype(np.float32)
-        self.variances = np.float32(BASE_ERROR_RAD**2) + (END_ERROR_PX / lengths_px) ** 2
-        self.weights = EVIDENCE_PER_EDGE * np.sqrt(lengths_px / FULL_WEIGHT_PX)
+        self.variances = BASE_ERRORS_RAD**2 + (END_ERROR_PX / lengths_px) ** 2
+        weights = EVIDENCE_PER_EDGE * np.sqrt(lengths_px / FULL_WEIGHT_PX)
+        weights *= (elevation[0] > NADIR_RAD) | (lens.projection == "perspective")
+        sectors = (segments.middles_px[:, 0] / segments.size_px[0] * SECTORS).astype(int)
+        crowding = np.bincount(sectors, weights)[sectors] / prior.most_per_sector
+        self.weights = (weights / (1 + crowding)).astype(np.float32)
         self.usual_tilt_rad = np.radians([lens.pitch_deg, lens.roll_deg])
         self.spreads_rad = np.radians([prior.pitch_spread_deg, prior.roll_spread_deg])
 
@@ -120,23 +129,23 @@ class _EdgeModel:
     def seed_poses(self) -> Floats:
         """Starting points from a coarse grid: each pitch's best roll, then its best bearings."""
         weights = self.weights[:SEED_EDGES]
-        variances = self.variances[:SEED_EDGES] + np.float32(SEED_ERROR_RAD**2)
+        variances = self.variances[:, :SEED_EDGES] + np.float32(SEED_ERROR_RAD**2)
         steps = np.stack(np.meshgrid(SEED_STEPS, SEED_STEPS, indexing="ij"), -1)
         tilts = self.usual_tilt_rad + steps * self.spreads_rad
-        upright = SHARES[0] * _density(self.errors_rad(tilts, SEED_EDGES)[:, :, 0], variances)
+        upright = SHARES[0] * _density(self.errors_rad(tilts, SEED_EDGES)[:, :, 0], variances[0])
         rolls = (np.log1p(upright) @ weights + self.log_tilt_prior(tilts)).argmax(1)
         rows = np.arange(len(rolls))
         poses, fits = tilts[rows, rolls], upright[rows, rolls]
 
         fans = np.hstack([poses, np.tile(SEED_BEARINGS_RAD, (len(rows), 1))])
-        level = SHARES[1] * _density(self.errors_rad(fans, SEED_EDGES)[:, 1:], variances)
+        level = SHARES[1] * _density(self.errors_rad(fans, SEED_EDGES)[:, 1:], variances[1])
         for _ in range(2):
             best = (np.log1p(fits[:, None] + level) @ weights).argmax(1)
             fits = fits + level[rows, best]
             poses = np.column_stack([poses, SEED_BEARINGS_RAD[best]])
 
         scores = np.log1p(fits) @ weights + self.log_tilt_prior(poses)
-        free = poses[np.argsort(-scores)[:SEEDS]]
+        free = poses[[*np.argsort(-scores)[:SEEDS], len(rows) // 2]]
         return np.vstack([free, np.column_stack([free[:, :3], free[:, 2] + np.pi / 2])])
 
     def refine(self, poses: Floats, blur_rad: float) -> Floats:
