@@ -7,7 +7,6 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from locator.vision.calibration import estimate_camera
 from locator.vision.camera import Camera, Projection
 from locator.vision.detector import load_detector
 from locator.vision.observation import Observation
@@ -30,6 +29,8 @@ class CameraOverrides:
         return np.ascontiguousarray(np.rot90(read_photo(photo), -self.quarter_turns))
 
     def camera_for(self, upright_rgb: NDArray[np.uint8]) -> Camera:
+        from locator.vision.calibration import estimate_camera  # slow to import
+
         camera = estimate_camera(
             upright_rgb,
             projection=self.projection,

@@ -2,6 +2,7 @@
 import { $ } from "./dom.js";
 
 export class Refusal extends Error {}
+class NoAnswer extends Refusal {}
 
 function sentences(detail, field = "") {
   if (typeof detail === "string") return [field ? `${field}: ${detail}` : detail];
@@ -19,7 +20,7 @@ export async function api(method, path, body) {
   }
   if (method !== "GET") $("#toast").hidden = true;
   const response = await fetch(`/api/${path}`, { method, headers, body }).catch(() => {
-    throw new Refusal("The server does not answer. Check the connection and try again.");
+    throw new NoAnswer("The server does not answer. Check the connection and try again.");
   });
   if (response.status === 401) throw new Refusal("You are signed out. Reload the page to sign in.");
   if (response.status === 204) return null;
@@ -43,8 +44,10 @@ export const isBusy = (job) => !["done", "failed"].includes(job.stage);
 /** Shows a search or a claim at each stage until it ends, or until `show` returns false. */
 export async function watch(path, show) {
   for (let round = 0; ; round += 1) {
-    const job = await api("GET", path);
-    if (show(job) === false || !isBusy(job)) return;
+    const job = await api("GET", path).catch((error) => {
+      if (!(error instanceof NoAnswer)) throw error; // the job outlives a restart of the server
+    });
+    if (job && ((await show(job)) === false || !isBusy(job))) return;
     await new Promise((resume) => setTimeout(resume, round < 60 ? 400 : 2000));
   }
 }

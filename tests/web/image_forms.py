@@ -37,8 +37,8 @@ def sixteen_bit(image, suffix):
     return pyvips.Image.new_from_array(values, interpretation="auto").write_to_buffer(suffix)
 
 
-def with_gps(image, lat, lon):
-    """A JPEG whose tags give a position, a compass heading and a focal length."""
+def gps_exif(lat, lon):
+    """Tags that give a position, a compass heading and a focal length."""
     exif = Image.Exif()
     exif[ExifTags.IFD.GPSInfo] = {
         ExifTags.GPS.GPSLatitudeRef: "N" if lat >= 0 else "S",
@@ -48,7 +48,7 @@ def with_gps(image, lat, lon):
         ExifTags.GPS.GPSImgDirection: 123.0,
     }
     exif[ExifTags.IFD.Exif] = {ExifTags.Base.FocalLengthIn35mmFilm: 200}
-    return jpeg(image, exif=exif)
+    return exif.tobytes()
 
 
 COLOUR_FORMS = {

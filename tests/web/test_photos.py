@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from locator.vision.photos import PhotoError, read_photo
-from tests.locator.image_forms import COLOUR_FORMS, GREY_FORMS, encode, jpeg
+from tests.web.image_forms import COLOUR_FORMS, GREY_FORMS, encode, jpeg
 
 BLOCKS = np.random.default_rng(0).integers(70, 190, (3, 4, 3), dtype=np.uint8)
 PICTURE = Image.fromarray(BLOCKS).resize((256, 192), Image.Resampling.BILINEAR)

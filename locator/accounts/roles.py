@@ -1,0 +1,23 @@
+"""What a person may do. Cases are private under every role."""
+
+from django.contrib.auth.models import Group, User
+from django.db.models import TextChoices
+
+
+class Role(TextChoices):
+    INVESTIGATOR = "investigator"
+    ANALYST = "analyst"
+    ADMIN = "admin"
+
+
+def role_of(user: User) -> Role:
+    if user.is_superuser:
+        return Role.ADMIN
+    return Role.ANALYST if user.groups.filter(name=Role.ANALYST).exists() else Role.INVESTIGATOR
+
+
+def set_role(user: User, role: Role) -> None:
+    user.is_staff = user.is_superuser = role == Role.ADMIN
+    user.save()
+    user.groups.remove(*Group.objects.filter(name__in=Role.values))
+    user.groups.add(Group.objects.get_or_create(name=role)[0])

@@ -1,0 +1,48 @@
+"""Weighing a claimed position: the best pose near it, against the best anywhere else."""
+
+from dataclasses import replace
+
+from locator.matching.results import Candidate
+from locator.models import Claim, Stage
+from locator.places import describe_place
+from locator.positions import box_around, is_within
+from locator.searching import Query
+
+RIVALS = 10
+
+
+def weigh_claim(claim: Claim) -> None:
+    search, box = claim.search, box_around(claim.point, claim.radius_m)
+    claim.advance(Stage.RANKING)
+    query = Query.of(search)
+    try:
+        near = query.rank(replace(search.hints, within=box), top=1).candidates
+    except ValueError:
+        near = ()
+    if not near:
+        raise ValueError(
+            f"The map has no place to stand within {claim.radius_m:g} m of the claim. "
+            "Check the position, or widen the radius."
+        )
+    # The whole city, as a search area drawn around the claim would hide its rivals.
+    anywhere = query.rank(replace(search.hints, within=None), top=RIVALS)
+    inside = [found for found in anywhere.candidates if is_within(found.lat, found.lon, box)]
+    best_near = max([*near, *inside], key=lambda found: found.score)
+    rival = next((found for found in anywhere.candidates if found not in inside), None)
+
+    if rival is None or best_near.score >= rival.score:
+        is_sure = anywhere.reliable and anywhere.candidates[0] in inside
+        outcome = Claim.Outcome.SUPPORTED if is_sure else Claim.Outcome.BEST_FIT
+    else:
+        is_sure = anywhere.reliable and anywhere.candidates[0] == rival
+        outcome = Claim.Outcome.CONTRADICTED if is_sure else Claim.Outcome.UNDECIDED
+
+    def describe(found: Candidate) -> dict:
+        return describe_place(search.release, found, query.observations, query.sketch)
+
+    claim.advance(
+        Stage.DONE,
+        outcome=outcome,
+        near=describe(best_near),
+        elsewhere=describe(rival) if rival else None,
+    )

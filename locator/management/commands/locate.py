@@ -1,0 +1,52 @@
+import time
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import CommandError
+
+from locator.management.searching import SearchCommand
+from locator.matching.ranking import METHODS, MOST_PHOTOS, rank
+from locator.vision.photos import PhotoError
+from locator.vision.seeing import CameraOverrides, see_photo
+
+
+class Command(SearchCommand):
+    help = "Ranks the places where each photo may have been taken, from its pixels alone."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("photos", nargs="+", metavar="PHOTO")
+        super().add_arguments(parser)
+        add("--hfov", type=float, metavar="DEG", help="the horizontal field of view, if known")
+        add("--method", choices=METHODS, default=METHODS[0])
+        add("--together", action="store_true", help="the photos are shots from one spot")
+
+    def search(self, **options: Any) -> None:
+        photos, together = options["photos"], options["together"]
+        if together and len(photos) > MOST_PHOTOS:
+            raise CommandError(f"--together takes at most {MOST_PHOTOS} photos.")
+        failures = []
+        for group in [photos] if together else [[photo] for photo in photos]:
+            try:
+                self._locate(group, options["hfov"], options["method"], options["top"])
+            except ValueError as error:  # one bad photo must not cost the rest their results
+                failures.append(str(error))
+                if self.as_json and len(photos) > len(group):
+                    self.tell({"file": group[0], "candidates": [], "error": str(error)}, "")
+        if failures:
+            raise CommandError("\n".join(dict.fromkeys(failures)))
+
+    def _locate(self, photos: list[str], hfov_deg: float | None, method: str, top: int) -> None:
+        started_s, observations = time.perf_counter(), []
+        for photo in photos:
+            try:
+                observations.append(see_photo(photo, CameraOverrides(hfov_deg=hfov_deg)))
+            except PhotoError as error:
+                raise PhotoError(f"{photo}: {error}") from error
+        seen_s = time.perf_counter()
+        try:
+            ranking = rank(self.index, observations, hints=self.hints, method=method, top=top)
+        except ValueError as error:
+            raise ValueError(f"{', '.join(photos)}: {error}") from error
+        seconds = {"detect": seen_s - started_s, "rank": time.perf_counter() - seen_s}
+        self.tell_ranking(ranking, ", ".join(photos), file=photos[0], files=photos, seconds=seconds)

@@ -1,0 +1,10 @@
+from django.urls import include, path
+
+from locator import views
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("cases/<uuid:pk>/", views.case, name="case"),
+    path("account/", include("locator.accounts.urls")),
+    path("api/", include("locator.api.urls")),
+]

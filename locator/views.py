@@ -1,0 +1,48 @@
+"""The two pages. Each is a frame that its script fills from the API."""
+
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from gisdata.classes import CLASSES
+from gisdata.models import City
+from locator.cases import MOST_CANDIDATES, MOST_PHOTOS
+from locator.models import Case
+from locator.vision.outlines import OBJECT_LABELS
+from locator.vision.photos import MAX_MEGAPIXELS
+from locator.witness.sketch import SKETCH_CLASSES
+
+_SKETCH_COLOURS = {name: CLASSES[name].colour for name in sorted(SKETCH_CLASSES)}
+
+
+@login_required
+def home(request: HttpRequest) -> HttpResponse:
+    context = {
+        "cities": City.objects.searchable(),
+        "most_photos": MOST_PHOTOS,
+        "most_megapixels": MAX_MEGAPIXELS,
+        "config": {"colours": _SKETCH_COLOURS},
+    }
+    return render(request, "locator/home.html", context)
+
+
+@login_required
+def case(request: HttpRequest, pk: UUID) -> HttpResponse:
+    found = get_object_or_404(Case.objects.visible_to(request.user), pk=pk)
+    context = {
+        "case": found,
+        "has_photos": found.photos.exists(),
+        "is_owner": found.owner == request.user,
+        "labels": sorted(["sky", "road", *(label.name.lower() for label in OBJECT_LABELS)]),
+    }
+    context["config"] = {
+        "caseId": found.pk,
+        "isOwner": context["is_owner"],
+        "colours": _SKETCH_COLOURS,
+        "mostCandidates": MOST_CANDIDATES,
+        "outsideTiles": settings.GEOLOC_OUTSIDE_TILES,
+    }
+    return render(request, "locator/case.html", context)

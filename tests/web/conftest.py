@@ -1,0 +1,122 @@
+"""Central Helsinki with a solved case in it: made once, then put back for each test."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import pyogrio
+import pytest
+from django.apps import apps
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.cache import cache
+from django.core.management import call_command
+from django.db import connection, transaction
+from rest_framework.authtoken.models import Token
+from rest_framework.test import APIClient
+
+from gisdata.models import City
+from locator.cases import copy_example
+from locator.models import Case
+from locator.searching import run_search
+from locator.tasks import run_job
+
+PANORAMA_LONLAT = (4.867387, 52.36595)  # of Amsterdam's 00.jpg
+
+
+def _tables():
+    models = apps.get_models(include_auto_created=True)
+    names = {m._meta.db_table for m in models if m._meta.app_label in ("gisdata", "locator")}
+    return [*names, "auth_user"]
+
+
+def _copy_files(source, target):
+    for folder in (settings.GISDATA_INDEX_ROOT, settings.MEDIA_ROOT):
+        shutil.copytree(
+            source / folder.name, target / folder.name, copy_function=_link, dirs_exist_ok=True
+        )
+
+
+def _link(source, target):
+    if not Path(target).exists():
+        Path(target).hardlink_to(source)
+
+
+@pytest.fixture(scope="session")
+def saved_helsinki(django_db_setup, django_db_blocker):
+    saved = settings.GEOLOC_HOME / "saved"
+    if saved.exists():
+        return saved
+    with django_db_blocker.unblock(), connection.cursor() as cursor:
+        call_command("load_demo")
+        example = Case.objects.examples().earliest("created_at")
+        case = copy_example(example, User.objects.create_user("owner"))
+        run_search(case.searches.create(release=case.city.active_release))
+        _copy_files(settings.GEOLOC_HOME, saved)
+        cursor.execute("CREATE SCHEMA saved")
+        for table in _tables():
+            cursor.execute(f"CREATE TABLE saved.{table} AS TABLE {table}")
+        cursor.execute(f"TRUNCATE {', '.join(_tables())} CASCADE")
+    return saved
+
+
+@pytest.fixture
+def helsinki(saved_helsinki, db):
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table in _tables():
+            cursor.execute(f"INSERT INTO {table} TABLE saved.{table}")
+    _copy_files(saved_helsinki, settings.GEOLOC_HOME)
+    cache.clear()  # of the rate limits
+    return City.objects.get()
+
+
+@pytest.fixture
+def case(helsinki):
+    """A simulated panorama with one finished search."""
+    return Case.objects.get(owner__username="owner")
+
+
+@pytest.fixture
+def search(case):
+    return case.searches.get()
+
+
+def client_of(user):
+    client = APIClient()
+    client.credentials(HTTP_AUTHORIZATION=f"Token {Token.objects.get_or_create(user=user)[0].key}")
+    return client
+
+
+@pytest.fixture
+def api(case):
+    return client_of(case.owner)
+
+
+@pytest.fixture
+def finish(api):
+    """Does a worker's part for a queued search or claim, and returns what the API then says."""
+
+    def finish(job, kind="search"):
+        assert job.get("stage") == "queued", job
+        run_job(kind, job["id"])
+        return api.get(f"/api/{'searches' if kind == 'search' else 'claims'}/{job['id']}/").json()
+
+    return finish
+
+
+@pytest.fixture
+def amsterdam(shared_data, db):
+    """The real map of 500 x 500 m around a real panorama, whose path this returns."""
+    town, (lon, lat) = shared_data / "towns" / "amsterdam", PANORAMA_LONLAT
+    box = (lon - 0.0045, lat - 0.002, lon + 0.003, lat + 0.0025)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("building", "road", "water", "path"):
+            meta, _, wkb, _ = pyogrio.raw.read(
+                town / "map" / f"{name}.shp.zip", columns=[], bbox=box
+            )
+            pyogrio.raw.write(
+                f"{folder}/{name}.geojson", wkb, [], [], crs=meta["crs"], geometry_type="Unknown"
+            )
+        call_command("import_gis", folder, city="Amsterdam")
+    call_command("build_descriptors", city="Amsterdam")
+    return town / "photos" / "00.jpg"
