@@ -28,7 +28,7 @@ class LayerForm(forms.Form):
 
     def __init__(self, preview: Preview, number: int, wanted: bool, data: QueryDict | None) -> None:
         self.preview, options = preview, preview["options"]
-        x, y, *_ = [*options["position_columns"], "", ""]
+        x, y = (options["position_columns"] + ["", ""])[:2]
         by_column = options["class_column"] and _BY_COLUMN + options["class_column"]
         crs = options["crs"]
         initial = {

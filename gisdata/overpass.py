@@ -6,9 +6,9 @@ The public server's rules: name the program, send one request at a time, and aft
 
 import html
 import re
-import time
 from collections import defaultdict
 from pathlib import Path
+from time import sleep
 
 import requests
 from django.conf import settings
@@ -101,7 +101,7 @@ def _accepted(box: Bounds, progress: Progress) -> requests.Response:
             break
         for waited_s in range(pause_s):
             progress("The Overpass server is busy: waiting to ask again", waited_s, pause_s)
-            time.sleep(1)
+            sleep(1)
     raise GisError("The Overpass server is busy. Try again later, or draw a smaller box.")
 
 

@@ -1,6 +1,10 @@
 """Moves objects between arrays and PostGIS, in bulk."""
 
-from collections.abc import Iterable
+import struct
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import psycopg
@@ -15,7 +19,10 @@ from gisdata.readers.placing import union
 from gisdata.readers.records import MapLayer, Objects
 
 _COLUMNS = "object_class, geometry, name, height_m, width_m"
-_BATCH_ROWS = 10_000
+_BATCH_ROWS = 5_000
+_COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+_COPY_TRAILER = b"\xff\xff"
+_LENGTH = struct.Struct("!i")
 
 
 def save_layer(city: City, layer: MapLayer) -> Layer:
@@ -29,16 +36,41 @@ def save_layer(city: City, layer: MapLayer) -> Layer:
     statement = f"COPY gisdata_gisobject (layer_id, {_COLUMNS}) FROM STDIN (FORMAT BINARY)"
     with connection.cursor() as cursor:
         with cursor.copy(statement) as copy:
-            copy.set_types(["int8", "text", "bytea", "text", "float8", "float8"])
+            copy.write(_COPY_HEADER)
             for start in range(0, len(layer.objects), _BATCH_ROWS):
-                batch = layer.objects[start : start + _BATCH_ROWS]
-                sizes = (np.where(np.isnan(m), None, m) for m in (batch.heights_m, batch.widths_m))
-                wkb = shapely.to_wkb(batch.geometries)
-                for values in zip(batch.classes, wkb, batch.names, *sizes, strict=True):
-                    copy.write_row((row.pk, *values))
+                copy.write(_copy_rows(row.pk, layer.objects[start : start + _BATCH_ROWS]))
+            copy.write(_COPY_TRAILER)
         # Until they are summarised, new rows are read by every query.
         cursor.execute("SELECT brin_summarize_new_values('gis_objects')")
     return row
+
+
+def _copy_rows(layer_id: int, objects: Objects) -> bytes:
+    """Rows in PostgreSQL's binary COPY format. psycopg's write_row takes seconds longer."""
+    start = struct.pack("!hiq", 6, 8, layer_id)  # six fields, then the first: of eight bytes
+    wkb = shapely.to_wkb(objects.geometries).tolist()
+    columns: list[Iterable[bytes]] = [
+        [start] * len(objects),
+        _each(_text_field, objects.classes),
+        map(_LENGTH.pack, map(len, wkb)),
+        wkb,
+        _each(_text_field, objects.names),
+        _each(_size_field, np.nan_to_num(objects.heights_m)),
+        _each(_size_field, np.nan_to_num(objects.widths_m)),
+    ]
+    return b"".join(chain.from_iterable(zip(*columns, strict=True)))
+
+
+def _each(encode: Callable[[Any], bytes], values: NDArray) -> Iterable[bytes]:
+    return map(cache(encode), values.tolist())
+
+
+def _text_field(text: str) -> bytes:
+    return _LENGTH.pack(len(text.encode())) + text.encode()
+
+
+def _size_field(size_m: float) -> bytes:
+    return struct.pack("!id", 8, size_m) if size_m else _LENGTH.pack(-1)
 
 
 def save_without(layer: Layer, classes: set[str]) -> Layer:

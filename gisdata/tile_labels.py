@@ -31,7 +31,7 @@ def draw_names(canvas: NDArray[np.uint8], streets_px: NDArray, names: NDArray) -
         cv2.putText(strip, name, (2, 23), (255,), _FONT, _TEXT_PX)
         down = np.array([-forward[1], forward[0]])
         placement = np.column_stack([forward, down, start - down * _STRIP_PX / 2])
-        ink |= cv2.warpAffine(strip, placement, ink.shape)
+        np.maximum(ink, cv2.warpAffine(strip, placement, ink.shape), out=ink)
     if ink.any():
         for cover, colour in ((cv2.dilate(ink, np.ones((3, 3))), (255, 255, 255)), (ink, _INK_BGR)):
             where = cover > 0

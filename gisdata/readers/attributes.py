@@ -39,7 +39,7 @@ def guess_class(names: list[str], columns: Columns, only_points: bool) -> LayerO
     """By the first of `names` that mentions a class, or by a column whose values name classes."""
     mentioned = filter(None, map(class_mentioned, names))
     # "street_furniture" does not hold streets.
-    fitting = (name for name in mentioned if not only_points or CLASSES[name].height_m > 0)
+    fitting = (name for name in mentioned if not only_points or CLASSES[name].shape != "line")
     by_name = next(fitting, "")
     best, column = (0.0, 0), ""
     for name, values in columns.items() if only_points or not by_name else ():

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import shapely
@@ -82,10 +83,16 @@ class LayerReader:
                 )
             self.options = replace(self.options, position_columns=found[0])
             self.notes.append(f"Positions are read from {' and '.join(found[0])}.")
-        return geometries_from(columns, self.options.position_columns)
+        geometries = geometries_from(columns, self.options.position_columns)
+        unread = shapely.is_missing(geometries)
+        cells = (column_named(columns, name)[unread] for name in self.options.position_columns)
+        if example := next(filter(all, zip(*cells, strict=True)), None):
+            self.notes.append(f"Some positions cannot be read, such as {' '.join(example)[:60]}.")
+        return geometries
 
     def _guess_attributes(self, geometries: NDArray, in_feet: bool) -> None:
-        columns, file, guesses = self.features.columns, self.source.file, {}
+        columns, file = self.features.columns, self.source.file
+        guesses: dict[str, Any] = {}
         if not (self.options.object_class or self.options.class_column):
             archive = file.parent.name if file.parent.suffix else ""
             names = [self.source.name.rpartition("/")[2], file.stem, archive]

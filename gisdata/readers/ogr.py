@@ -5,10 +5,13 @@ it is what its name says before GDAL opens it.
 """
 
 import json
+import struct
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -28,7 +31,8 @@ _NO_CRS = ("undefined", "unknown")
 def layers(path: Path) -> list[tuple[str, Callable[[], Features]]]:
     """Each layer's name ("" if the file's name serves) and the call that reads it."""
     address = _checked_address(path)
-    with _gdal() as gdal:
+    # Rebuilding an index that exists would write to the user's own file.
+    with _gdal(rebuild_shx=not path.with_suffix(".shx").exists()) as gdal:
         names = [name for name, shape in gdal.list_layers(address) if shape is not None]
         if path.suffix == ".kml":  # a folder that holds only folders is listed too
             names = [name for name in names if gdal.read_info(address, name)["features"]]
@@ -52,15 +56,27 @@ def _read(address: str, layer: str) -> Features:
 
 
 @contextmanager
-def _gdal() -> Iterator[Any]:
-    import pyogrio  # slow, and most commands never need it
-
-    pyogrio.set_gdal_config_options({"SHAPE_RESTORE_SHX": False})
+def _gdal(rebuild_shx: bool = False) -> Iterator[Any]:
+    pyogrio = _import_pyogrio()
+    pyogrio.set_gdal_config_options({"SHAPE_RESTORE_SHX": rebuild_shx})
     try:
         with warnings.catch_warnings(action="ignore"):
             yield pyogrio
     except (RuntimeError, UnicodeError) as error:
         raise GisError(f"The file is damaged or incomplete. Export it again. ({error})") from error
+
+
+@cache
+def _import_pyogrio() -> Any:
+    """Without the data frame libraries that it loads if it finds them, which take over a second."""
+    unused = {"geopandas", "pandas", "pyarrow"} - sys.modules.keys()
+    modules: dict[str, Any] = sys.modules
+    modules.update(dict.fromkeys(unused))
+    try:
+        return import_module("pyogrio")
+    finally:
+        for name in unused:
+            del modules[name]
 
 
 def _checked_address(path: Path) -> str:
@@ -76,7 +92,21 @@ def _checked_address(path: Path) -> str:
         raise GisError(
             f"This is not a {path.suffix} file, whatever its name says. Export it again."
         )
+    if path.suffix == ".shp":
+        _check_whole(path, head)
     return str(path)
+
+
+def _check_whole(shp: Path, head: bytes) -> None:
+    """GDAL reads what is left of a shapefile that was cut short, and says nothing."""
+    stated_bytes = {shp: 2 * int.from_bytes(head[24:28], "big")}
+    if (dbf := shp.with_suffix(".dbf")).exists():
+        with dbf.open("rb") as file:
+            rows, header_bytes, row_bytes = struct.unpack("<4xIHH", file.read(12).ljust(12))
+        stated_bytes[dbf] = header_bytes + rows * row_bytes
+    for part, size in stated_bytes.items():
+        if part.stat().st_size < size:
+            raise GisError(f"Its {part.suffix} file is damaged or incomplete. Download it again.")
 
 
 def _is_kml(head: bytes) -> bool:

@@ -1,6 +1,8 @@
 """Puts a layer on the globe, and refuses to put it in the wrong place."""
 
+import os
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import shapely
@@ -14,6 +16,7 @@ from gisdata.readers.records import Bounds, LayerOptions, MapLayer
 
 WGS84 = "EPSG:4326"
 KM_PER_DEGREE = 111.2
+_CHUNK_POINTS = 200_000
 _NEARBY_KM = 30
 _STRAY_SPREADS = 8
 _AREA_OF_USE_MARGIN_DEG = 5
@@ -74,9 +77,16 @@ def to_wgs84(geometries: NDArray, crs: CRS, swap_axes: bool) -> NDArray[np.objec
             f"Its coordinates, {example}, do not fit {crs.name}. "
             "Give the right CRS (--crs EPSG:N), or swap x and y (--swap-axes)."
         )
-    return shapely.transform(
-        geometries, lambda xy: np.column_stack(transformer.transform(*xy.T[order]))
-    )
+
+    def project(xy: NDArray) -> NDArray:
+        chunks = np.array_split(xy[:, order], len(xy) // _CHUNK_POINTS + 1)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:  # PROJ lets go of the interpreter
+            done = pool.map(lambda chunk: np.column_stack(transformer.transform(*chunk.T)), chunks)
+        lonlat = np.concatenate(list(done))
+        lonlat[(xy[:, 0] == 0) & (xy[:, 1] == 0)] = 0  # it means "unknown" in any CRS
+        return lonlat
+
+    return shapely.transform(geometries, project)
 
 
 def _is_usable_at(crs: CRS, lon: float, lat: float) -> bool:

@@ -21,7 +21,9 @@ _SAMPLE_ROWS = 2000
 
 def named_positions(names: Iterable[str]) -> list[list[str]]:
     """Pairs such as rd_x and rd_y, which differ only in their axis, and WKT columns."""
-    xs, ys, singles = [], [], []
+    xs: list[tuple[str, object]] = []
+    ys: list[tuple[str, object]] = []
+    singles = []
     for name in names:
         words = words_of(name)
         for at, word in enumerate(words):
@@ -64,4 +66,6 @@ def geometries_from(columns: dict[str, NDArray], names: list[str]) -> NDArray[np
     if len(values) != 2:
         raise GisError("Name two position columns, x then y, or one column of WKT.")
     xy = np.column_stack([parsed(column, coordinate, float) for column in values])
-    return np.where(np.isfinite(xy).all(axis=1), shapely.points(xy), None)
+    points = shapely.points(xy)
+    points[~np.isfinite(xy).all(axis=1)] = None
+    return points
