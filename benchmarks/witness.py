@@ -48,7 +48,8 @@ class Seen:
 
 
 class Witnesses:
-    def __init__(self, city_map: CityMap, seed: int) -> None:
+    def __init__(self, city_map: CityMap, seed: int, varied: bool = True) -> None:
+        self.varied = varied
         self.rng, self.frame = np.random.default_rng(seed), city_map.frame
         found = {name: objects.geometries for name, objects in city_map.objects.items()}
         self.things = {name: shapely.STRtree(found[name]) for name in NOTICED if name in found}
@@ -65,6 +66,10 @@ class Witnesses:
             xy_m = shapely.get_coordinates(on_way)[0] + self.rng.normal(0, 1.5, 2)
             seen = self.look(xy_m)
         pull = np.array([NOTICED[thing.class_name][1] / (5 + thing.distance_m) for thing in seen])
+        if self.varied:
+            names = np.array([thing.class_name for thing in seen])
+            for name in set(names):
+                pull[names == name] /= pull[names == name].sum()
         told = [seen[at] for at in self.rng.choice(len(seen), count, False, pull / pull.sum())]
         wrong = self.rng.integers(count)
         told[wrong] = self.mistaken(told[wrong])

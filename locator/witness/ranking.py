@@ -14,7 +14,8 @@ from locator.matching.places import best_first, distinct_places, heat_points
 from locator.matching.render import CAMERA_HEIGHT_M
 from locator.matching.results import HIT_RADIUS_M, RELIABLE_PROBABILITY, Candidate, Hints, Ranking
 from locator.matching.world import World
-from locator.witness.fitting import Floats, Items, fit_items, pack_items
+from locator.witness.fitting import HEADINGS, fit_items
+from locator.witness.packing import Floats, Items, pack_items
 from locator.witness.sketch import Sketch, SketchItem, WitnessError
 from locator.witness.surroundings import class_code, is_mapped
 
@@ -23,9 +24,7 @@ MOST_CANDIDATES = 200
 
 MISTAKE_CHANCE = 0.15  # that one item is misremembered, or missing from the map
 LEAST_USUAL_FIT = 0.01  # bounds what one rare object can prove
-EVIDENCE_POWER = 1.0
 ELSEWHERE_ODDS = 1.0
-HEADING_STEP_DEG = 15
 SAID_HEADING_TOLERANCE_DEG = 30.0
 SCENE_SLACK_M = 2.0
 SAMPLE_SCENES = 2000
@@ -52,7 +51,7 @@ def rank_sketch(
     if not len(xy_m):
         raise WitnessError("The search area holds no part of this city's map. Move or widen it.")
 
-    scorer = _Scorer.prepare(index, items, _grid_headings_deg(index, sketch, items, hints))
+    scorer = _Scorer.prepare(index, items, _grid_headings_deg(index, sketch, hints))
     scores, scored = _score_scenes(scorer, xy_m)
     odds = np.exp(scores - scores.max())
     # The witness may have stood outside the area, or where the map is wrong.
@@ -97,9 +96,7 @@ def _usable_items(index: CityIndex, sketch: Sketch) -> list[SketchItem]:
     return items
 
 
-def _grid_headings_deg(
-    index: CityIndex, sketch: Sketch, items: list[SketchItem], hints: Hints
-) -> Floats:
+def _grid_headings_deg(index: CityIndex, sketch: Sketch, hints: Hints) -> Floats:
     """The ways that the witness may have faced. The user's hint outranks the witness's word."""
     if hints.heading_deg is not None:
         middle_deg, reach_deg = hints.heading_deg, hints.heading_tolerance_deg
@@ -107,10 +104,7 @@ def _grid_headings_deg(
         middle_deg, reach_deg = sketch.heading_deg, SAID_HEADING_TOLERANCE_DEG
     else:
         middle_deg, reach_deg = 0.0, 180.0
-    if all(item.bearing_deg is None or item.from_north for item in items):
-        reach_deg = 0.0
-    steps = int(min(reach_deg, 180) // HEADING_STEP_DEG)
-    turns_deg = HEADING_STEP_DEG * np.arange(-steps, steps + 1)[: 360 // HEADING_STEP_DEG]
+    turns_deg = min(reach_deg, 180) * (2 * np.arange(HEADINGS) + 1 - HEADINGS) / HEADINGS
     north_deg = index.frame.grid_north_deg(index.scene_xy_m[index.scene_count // 2])
     return (middle_deg - north_deg + turns_deg).astype(np.float32)
 
@@ -127,13 +121,13 @@ class _Scorer:
         packed = pack_items(items)
         sample = np.linspace(0, index.scene_count - 1, SAMPLE_SCENES).astype(int)
         fits = fit_items(index.world, index.scene_xy_m[sample], packed, headings_deg, SCENE_SLACK_M)
-        return cls(index.world, packed, headings_deg, fits.mean((0, 1)).clip(LEAST_USUAL_FIT))
+        return cls(index.world, packed, headings_deg, fits.mean((0, 2)).clip(LEAST_USUAL_FIT))
 
     def odds(self, xy_m: Floats, slack_m: float) -> NDArray[np.float64]:
         """How much likelier the sketch is at each position and heading than just anywhere."""
         fits = fit_items(self.world, xy_m, self.items, self.headings_deg, slack_m)
-        ratios = MISTAKE_CHANCE + fits * ((1 - MISTAKE_CHANCE) / self.usual_fits)
-        return ratios.prod(2, dtype=float) ** EVIDENCE_POWER
+        ratios = MISTAKE_CHANCE + fits * ((1 - MISTAKE_CHANCE) / self.usual_fits[:, None])
+        return ratios.prod(1, dtype=float)
 
     def scores(self, xy_m: Floats, slack_m: float = SCENE_SLACK_M) -> NDArray[np.float64]:
         batches = np.array_split(xy_m, len(xy_m) // _BATCH + 1)

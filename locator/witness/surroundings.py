@@ -18,7 +18,8 @@ RAYS = 36
 RAY_DEG = 360 / RAYS
 MOST_THINGS = 48  # of one class, the nearest
 # A thing's columns. Bearings are from grid north; largeness runs from -1 to 1, and 0 is unknown.
-BEARING_DEG, HALF_WIDTH_DEG, NEAREST_M, FARTHEST_M, LARGENESS = range(5)
+COLUMNS = 5
+BEARING_DEG, HALF_WIDTH_DEG, NEAREST_M, FARTHEST_M, LARGENESS = range(COLUMNS)
 
 # The ground holds fewer surfaces than there are classes, so some are matched as another.
 _MATCHED_AS = {"park": "grass", "square": "path", "cycle_route": "path"}
@@ -27,6 +28,7 @@ BUILDING, BRIDGE, TREE = map(POINT_CLASS_NAMES.index, ("building", "bridge", "tr
 _SURFACE_CODES = np.array(
     [POINT_CLASS_NAMES.index(_SURFACES[g]) if g in _SURFACES else -1 for g in Ground]
 )
+_IS_SURFACE = np.isin(np.arange(len(POINT_CLASS_NAMES)), _SURFACE_CODES)
 _RANGES_M = np.array([1.5, 3.5, 6, 9, 12, 16, 21, 27, 35, 45, 58, 75, 100, 135, 180, 240, 310])
 _USUAL_AREA_M2, _USUAL_HEIGHT_M, _USUAL_TREE_M = 300.0, 12.0, 10.0
 _WALL_SLACK_M = 2.0  # a lamp or a bench against a wall may be mapped inside it
@@ -68,7 +70,7 @@ def look_around(
     surface_reach_m, point_reach_m = reach_m[BRIDGE], np.float32(0)
     for code in range(len(reach_m)):
         if reach_m[code] and code != BUILDING and code != BRIDGE:
-            if (code == _SURFACE_CODES).any():
+            if _IS_SURFACE[code]:
                 surface_reach_m = max(surface_reach_m, reach_m[code])
             else:
                 point_reach_m = max(point_reach_m, reach_m[code])
@@ -146,15 +148,19 @@ def _add_buildings(
         is_courtyard = first == 0 and (building == seen).all()
         if seen == NO_BUILDING or (seen == building[first - 1] and not is_courtyard):
             continue
-        rays, nearest_m, total_m = 0, wall_m[first], 0.0
+        rays, nearest_m, total_m, turn_sum, weight_sum = 0, wall_m[first], 0.0, 0.0, 0.0
         while rays < RAYS and building[(first + rays) % RAYS] == seen:
-            nearest_m = min(nearest_m, wall_m[(first + rays) % RAYS])
-            total_m += wall_m[(first + rays) % RAYS]
+            distance_m = wall_m[(first + rays) % RAYS]
+            nearest_m, total_m = min(nearest_m, distance_m), total_m + distance_m
+            weight = (
+                1 / (distance_m * distance_m) ** 2
+            )  # a witness points at the near part of a long building
+            turn_sum, weight_sum = turn_sum + rays * weight, weight_sum + weight
             rays += 1
         largeness = np.log(max(world.building_area_m2[seen], 1) / _USUAL_AREA_M2)
         if world.building_height_m[seen]:
             tallness = 2 * np.log(world.building_height_m[seen] / _USUAL_HEIGHT_M)
             largeness = max(largeness, tallness)
-        middle_deg = (first + (rays - 1) / 2) * RAY_DEG % 360
+        middle_deg = (first + turn_sum / weight_sum) * RAY_DEG % 360
         half_deg = rays * RAY_DEG / 2
         _add(things, counts, BUILDING, middle_deg, half_deg, nearest_m, total_m / rays, largeness)
