@@ -1,6 +1,7 @@
 """Weighing a claimed position: the best pose near it, against the best anywhere else."""
 
 from dataclasses import replace
+from operator import attrgetter
 
 from locator.matching.results import Candidate
 from locator.models import Claim, Stage
@@ -27,15 +28,14 @@ def weigh_claim(claim: Claim) -> None:
     # The whole city, as a search area drawn around the claim would hide its rivals.
     anywhere = query.rank(replace(search.hints, within=None), top=RIVALS)
     inside = [found for found in anywhere.candidates if is_within(found.lat, found.lon, box)]
-    best_near = max([*near, *inside], key=lambda found: found.score)
-    rival = next((found for found in anywhere.candidates if found not in inside), None)
+    best_near = max([*near, *inside], key=attrgetter("score"))
+    outside = (found for found in anywhere.candidates if found not in inside)
+    rival = max(outside, key=attrgetter("score"), default=None)
 
-    if rival is None or best_near.score >= rival.score:
-        is_sure = anywhere.reliable and anywhere.candidates[0] in inside
-        outcome = Claim.Outcome.SUPPORTED if is_sure else Claim.Outcome.BEST_FIT
-    else:
-        is_sure = anywhere.reliable and anywhere.candidates[0] == rival
-        outcome = Claim.Outcome.CONTRADICTED if is_sure else Claim.Outcome.UNDECIDED
+    is_best = rival is None or best_near.score >= rival.score
+    outcome = Claim.Outcome.BEST_FIT if is_best else Claim.Outcome.UNDECIDED
+    if anywhere.reliable and is_best == (anywhere.candidates[0] in inside):
+        outcome = Claim.Outcome.SUPPORTED if is_best else Claim.Outcome.CONTRADICTED
 
     def describe(found: Candidate) -> dict:
         return describe_place(search.release, found, query.observations, query.sketch)

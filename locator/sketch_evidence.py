@@ -7,7 +7,8 @@ from locator.matching.evidence import Finding, Status
 from locator.matching.index import CityIndex
 from locator.matching.rays import cast, fan
 from locator.witness import surroundings as seen
-from locator.witness.fitting import fit_items, pack_items
+from locator.witness.fitting import HEADINGS, fit_items
+from locator.witness.packing import pack_items
 from locator.witness.ranking import SCENE_SLACK_M, unmapped_classes
 from locator.witness.sketch import Sketch, SketchItem
 
@@ -20,8 +21,8 @@ def explain_sketch(
     unmapped = unmapped_classes(index, sketch)
     items = [item for item in sketch.items if item.class_name not in unmapped]
     packed, at_m = pack_items(items), xy_m.astype(np.float32)
-    heading_deg = np.array([grid_heading_deg], np.float32)
-    fits = fit_items(index.world, at_m[None], packed, heading_deg, SCENE_SLACK_M)[0, 0]
+    heading_deg = np.full(HEADINGS, grid_heading_deg, np.float32)
+    fits = fit_items(index.world, at_m[None], packed, heading_deg, SCENE_SLACK_M)[0, :, 0]
     things = np.zeros((len(packed.reach_m), seen.MOST_THINGS, 5), np.float32)
     counts = np.zeros(len(things), np.int64)
     directions = fan(0.0, 2 * np.pi / seen.RAYS, seen.RAYS)

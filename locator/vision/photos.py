@@ -1,6 +1,7 @@
 """Users' image files as upright RGB pixels. No metadata leaves this module."""
 
 import os
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -27,7 +28,7 @@ def read_photo(path_or_file: str | os.PathLike[str] | IO[bytes]) -> NDArray[np.u
     """Rows x columns x RGB, turned as its EXIF tag says, at most `LONG_SIDE_PX` a side."""
     if isinstance(path_or_file, str | os.PathLike):
         try:
-            with open(path_or_file, "rb") as file:
+            with Path(path_or_file).open("rb") as file:
                 return read_photo(file)
         except OSError as error:
             raise PhotoError(f"The file cannot be opened: {error.strerror}.") from error
