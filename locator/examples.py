@@ -6,12 +6,11 @@ import numpy as np
 from django.core.files import File
 from PIL import Image
 
-from gisdata.models import City
+from gisdata.models import Release
 from locator.building import open_index
 from locator.cases import new_case
 from locator.evaluation.simulation import simulate_observation
 from locator.example_pictures import draw_picture
-from locator.matching.index import CityIndex
 from locator.matching.render import render_labels
 from locator.models import Case
 from locator.observing import store_detection
@@ -30,10 +29,10 @@ POSES_TRIED = 12
 DETECTOR_VERSION = "simulated labels (no detector)"
 
 
-def create_examples(city: City) -> list[Case]:
-    """Replaces the examples of a city. They come with their labels."""
-    index, rng = open_index(city.active_release), np.random.default_rng(0)
-    Case.objects.examples().filter(city=city).delete()
+def create_examples(release: Release) -> list[Case]:
+    """Replaces the examples of its city. They come with their labels."""
+    index, rng = open_index(release), np.random.default_rng(0)
+    Case.objects.examples().filter(city=release.city).delete()
     examples = []
     for title, camera in EXAMPLES.items():
         xy_m, grid_heading_deg = _street_pose(index, camera, rng)
@@ -42,7 +41,7 @@ def create_examples(city: City) -> list[Case]:
         picture = draw_picture(index.world, xy_m, grid_heading_deg, seen)
         Image.fromarray(picture).save(jpeg, "JPEG", quality=90)
         lon, lat = index.frame.to_lonlat(xy_m)
-        fields = {"city": city, "title": title, "simulated_at": point_at(lat, lon)}
+        fields = {"city": release.city, "title": title, "simulated_at": point_at(lat, lon)}
         with new_case([File(jpeg, f"{title}.jpg")], **fields) as case:
             store_detection(case.photos.get(), NO_OVERRIDES, seen, DETECTOR_VERSION)
         examples.append(case)

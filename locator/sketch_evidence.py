@@ -23,7 +23,7 @@ def explain_sketch(
     packed, at_m = pack_items(items), xy_m.astype(np.float32)
     heading_deg = np.full(HEADINGS, grid_heading_deg, np.float32)
     fits = fit_items(index.world, at_m[None], packed, heading_deg, SCENE_SLACK_M)[0, :, 0]
-    things = np.zeros((len(packed.reach_m), seen.MOST_THINGS, 5), np.float32)
+    things = np.zeros((len(packed.reach_m), seen.MOST_THINGS, seen.COLUMNS), np.float32)
     counts = np.zeros(len(things), np.int64)
     directions = fan(0.0, 2 * np.pi / seen.RAYS, seen.RAYS)
     seen.look_around(index.world, at_m[0], at_m[1], directions, packed.reach_m, things, counts)
