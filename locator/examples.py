@@ -11,6 +11,7 @@ from locator.building import open_index
 from locator.cases import new_case
 from locator.evaluation.simulation import simulate_observation
 from locator.example_pictures import draw_picture
+from locator.matching.index import CityIndex
 from locator.matching.render import render_labels
 from locator.models import Case
 from locator.observing import store_detection

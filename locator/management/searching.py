@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management import CommandError
 
 from gisdata import releases
-from gisdata.commands import MapCommand
+from gisdata.management.base import PlainCommand
 from locator.building import open_index
 from locator.cases import city_to_search
 from locator.matching.ranking import MOST_CANDIDATES
@@ -16,7 +16,7 @@ from locator.positions import parse_box, point_at
 from locator.wording import percent
 
 
-class SearchCommand(MapCommand):
+class SearchCommand(PlainCommand):
     """`search` finds `release`, `index` and `hints` ready. Nothing is stored."""
 
     def add_arguments(self, parser: ArgumentParser) -> None:
