@@ -45,7 +45,7 @@ def store_detection(
         "camera": asdict(observation.camera),
         "version": version,
     }
-    return photo.detections.get_or_create(fields, quarter_turns=overrides.quarter_turns)[0]
+    return photo.detections.get_or_create(quarter_turns=overrides.quarter_turns, defaults=fields)[0]
 
 
 def describe_view(photo: Photo, corrections: Corrections, seen: Observation) -> dict[str, Any]:
