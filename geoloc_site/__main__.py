@@ -1,10 +1,4 @@
-"""Usage:
-  ./run [--port N] [--no-demo]   start Geoloc; Ctrl-C stops it
-  ./run manage COMMAND ...       run a command; `./run manage help` lists them
-  ./run test [PYTEST ARGUMENTS]  run the tests on a database and a Redis of their own
-
-All state lives in GEOLOC_HOME, by default .geoloc beside this script.
-"""
+"""The program behind ./run, and behind the geoloc command of an installed wheel."""
 
 import argparse
 import os
@@ -12,25 +6,40 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from geoloc_site import programs
-from geoloc_site.home import PROJECT_ROOT, Home, StartupError
+from geoloc_site.home import COMMAND, IS_CHECKOUT, PROJECT_ROOT, Home, StartupError
 from geoloc_site.services import local_services
 from geoloc_site.serving import serve, set_up_django
+
+USAGE = f"""
+  {COMMAND} [--port N] [--no-demo]   start Geoloc; Ctrl-C stops it
+  {COMMAND} manage COMMAND ...       run a command; `{COMMAND} manage help` lists them
+  {COMMAND} test [PYTEST ARGUMENTS]  run the tests on a database and a Redis of their own
+
+All state lives in GEOLOC_HOME, now {Home.from_environment().root}.""".replace("%", "%%")
 
 
 def manage(arguments: list[str]) -> int:
     from django.core.management import execute_from_command_line
 
     home = Home.from_environment()
-    with local_services(home):
-        set_up_django(home, migrate=arguments[:1] not in (["migrate"], ["makemigrations"]))
-        execute_from_command_line(["./run manage", *arguments])
+    command, *_ = arguments = arguments or ["help"]
+    with ExitStack() as services:
+        if command == "help" or {"-h", "--help"}.intersection(arguments):
+            programs.install_missing([programs.GDAL])
+        else:
+            services.enter_context(local_services(home))
+            set_up_django(home, migrate=command not in ("migrate", "makemigrations"))
+        execute_from_command_line([f"{COMMAND} manage", *arguments])
     return 0
 
 
 def test(arguments: list[str]) -> int:
+    if not IS_CHECKOUT:
+        raise StartupError("The tests come with the source. Run ./run test in a clone.")
     for name in ("DATABASE_URL", "CELERY_BROKER_URL"):
         os.environ.pop(name, None)
     programs.install_missing([programs.POSTGIS, programs.REDIS, programs.GDAL, programs.CHROMIUM])
@@ -41,7 +50,7 @@ def test(arguments: list[str]) -> int:
 
 
 def start(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser("./run", usage=__doc__.removeprefix("Usage:"))
+    parser = argparse.ArgumentParser(COMMAND, usage=USAGE)
     parser.add_argument("--port", type=int, default=os.environ.get("GEOLOC_PORT", "8000"))
     parser.add_argument("--no-demo", action="store_true", help="do not load central Helsinki")
     options = parser.parse_args(arguments)
@@ -49,17 +58,17 @@ def start(arguments: list[str]) -> int:
     return 0
 
 
-def main(arguments: list[str]) -> int | str:
+def main() -> int | str:
     os.environ["DJANGO_SETTINGS_MODULE"] = "geoloc_site.settings"
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
-        match arguments:
+        match sys.argv[1:]:
             case ["manage", *rest]:
                 return manage(rest)
             case ["test", *rest]:
                 return test(rest)
-            case _:
+            case arguments:
                 return start(arguments)
     except StartupError as error:
         return str(error)
@@ -70,4 +79,4 @@ def main(arguments: list[str]) -> int | str:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

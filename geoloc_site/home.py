@@ -10,6 +10,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 PROJECT_ROOT = Path(__file__).resolve().parent.parent
+IS_CHECKOUT = (PROJECT_ROOT / "run").is_file()  # and not installed from a wheel
+COMMAND = "./run" if IS_CHECKOUT else "geoloc"
+ASSETS_ROOT = PROJECT_ROOT if IS_CHECKOUT else PROJECT_ROOT / "geoloc_site"
 LONGEST_SOCKET_FOLDER = 75  # the kernel allows about 104 bytes for a socket's whole path
 
 
@@ -23,7 +26,8 @@ class Home:
 
     @classmethod
     def from_environment(cls) -> "Home":
-        return cls(Path(os.environ.get("GEOLOC_HOME") or PROJECT_ROOT / ".geoloc").resolve())
+        default = (PROJECT_ROOT if IS_CHECKOUT else Path.home()) / ".geoloc"
+        return cls(Path(os.environ.get("GEOLOC_HOME") or default).expanduser().resolve())
 
     def folder(self, name: str) -> Path:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from geoloc_site.home import PROJECT_ROOT, Home, StartupError
+from geoloc_site.home import COMMAND, PROJECT_ROOT, Home, StartupError
 from geoloc_site.services import exclusive, local_services, try_lock
 
 STOP_PATIENCE_S = 5
@@ -42,6 +42,7 @@ def serve(home: Home, port: int, *, demo: bool) -> None:
                 f"Geoloc already runs from {home.root}. Stop it, or set another GEOLOC_HOME."
             )
         with _listen(port) as listener, local_services(home):
+            os.environ["GEOLOC_HOME"] = str(home.root)  # the children run in another folder
             os.environ.setdefault("GEOLOC_URL", f"http://127.0.0.1:{listener.getsockname()[1]}")
             set_up_django(home)
             if demo:
@@ -67,7 +68,7 @@ def _listen(port: int) -> socket.socket:
         return socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
         raise StartupError(
-            f"Port {port} is taken or not allowed. Choose another with ./run --port N."
+            f"Port {port} is taken or not allowed. Choose another with {COMMAND} --port N."
         ) from error
 
 

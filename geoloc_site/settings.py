@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import dj_database_url
 
-from geoloc_site.home import PROJECT_ROOT, Home
+from geoloc_site.home import ASSETS_ROOT, Home
 from geoloc_site.programs import conda_library
 from gisdata.limits import MAX_UPLOAD_FILES
 
@@ -17,7 +17,16 @@ SECRET_KEY = os.environ.get("GEOLOC_SECRET_KEY") or _home.secret_key()
 DEBUG = False
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", urlsplit(GEOLOC_URL).hostname]
 CSRF_TRUSTED_ORIGINS = [GEOLOC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = GEOLOC_URL.startswith("https:")
+if GEOLOC_URL.startswith("https:"):  # so a proxy in front ends TLS
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_REDIRECT_EXEMPT = ["^health$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+SILENCED_SYSTEM_CHECKS = [
+    "security.W021",  # browsers' preload list is the domain owner's choice
+    "gis.W001",  # about the system's GDAL, which never sees a user's file or CRS
+]
 
 INSTALLED_APPS = [
     "geoloc_site",
@@ -51,7 +60,7 @@ ROOT_URLCONF = "geoloc_site.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [PROJECT_ROOT / "templates"],
+        "DIRS": [ASSETS_ROOT / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -120,7 +129,7 @@ CACHES = {
 }
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [PROJECT_ROOT / "static"]
+STATICFILES_DIRS = [ASSETS_ROOT / "static"]
 WHITENOISE_USE_FINDERS = True  # so that there is no collectstatic step
 MEDIA_ROOT = _home.folder("media")  # never served directly: views check who asks
 DATA_UPLOAD_MAX_NUMBER_FILES = MAX_UPLOAD_FILES

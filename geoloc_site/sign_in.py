@@ -9,6 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from geoloc_site.home import COMMAND
+
 
 class SignInTokens(PasswordResetTokenGenerator):
     key_salt = "geoloc_site.sign_in"
@@ -29,6 +31,7 @@ def sign_in_once(request: HttpRequest, user_id: int, token: str) -> HttpResponse
         login(request, user)
     elif not request.user.is_authenticated:
         messages.error(
-            request, "That link is used or has expired. ./run manage sign_in_link prints a new one."
+            request,
+            f"That link is used or has expired. {COMMAND} manage sign_in_link prints a new one.",
         )
     return redirect("/")

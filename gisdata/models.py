@@ -123,12 +123,19 @@ class Release(models.Model):
         return settings.GISDATA_INDEX_ROOT / str(self.index_key) if self.index_key else None
 
     @property
+    def tile_version(self) -> str:
+        """Tiles are kept, and a restored or new database gives the same ids to other maps."""
+        return f"{self.pk}-{self.created_at.timestamp():.0f}"
+
+    @property
+    def tile_folder(self) -> Path:
+        return settings.GISDATA_TILE_ROOT / self.tile_version
+
+    @property
     def tile_url(self) -> str:
         """The base map's address, as Leaflet's {z}/{x}/{y} template."""
         first_tile = reverse("gisdata:tile", args=[self.pk, 0, 0, 0])
-        # Browsers keep tiles, and a restored or new database gives the same ids to other maps.
-        version = f"?v={self.created_at.timestamp():.0f}"
-        return first_tile.replace("/0/0/0.png", "/{z}/{x}/{y}.png") + version
+        return first_tile.replace("/0/0/0.png", "/{z}/{x}/{y}.png?v=") + self.tile_version
 
     @property
     def attribution(self) -> str:

@@ -2,7 +2,6 @@
 
 import shutil
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import ProtectedError
 from django.utils import timezone
@@ -63,7 +62,7 @@ def activate(release: Release, *, accept_loss: bool = False) -> None:
 
 def delete(release: Release) -> None:
     """With the layers that only it holds, and with its city if it was the last."""
-    tiles = settings.GISDATA_TILE_ROOT / str(release.pk)
+    tiles = release.tile_folder
     with locks.changing(release.city.name), transaction.atomic():
         city = City.objects.select_for_update(no_key=True).get(pk=release.city_id)
         is_last = city.releases.count() == 1

@@ -7,7 +7,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import shapely
-from django.conf import settings
 from numpy.typing import NDArray
 
 from gisdata.classes import CLASSES, NEIGHBOURHOOD, ObjectClass
@@ -50,7 +49,7 @@ _SPECKS = f"""
 
 
 def tile_png(release: Release, zoom: int, x: int, y: int) -> bytes:
-    path = settings.GISDATA_TILE_ROOT / str(release.pk) / f"{zoom}-{x}-{y}.png"
+    path = release.tile_folder / f"{zoom}-{x}-{y}.png"
     if path.exists():
         return path.read_bytes()
     tile = _Tile(zoom, x, y)

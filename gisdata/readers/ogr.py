@@ -62,7 +62,12 @@ def _gdal(rebuild_shx: bool = False) -> Iterator[Any]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield pyogrio
-    except (RuntimeError, UnicodeError) as error:
+    except UnicodeError as error:
+        raise GisError(
+            "Its text is not in the encoding that it states. "
+            "Save it as UTF-8, or leave out a shapefile's .cpg file."
+        ) from error
+    except RuntimeError as error:
         raise GisError(f"The file is damaged or incomplete. Export it again. ({error})") from error
 
 

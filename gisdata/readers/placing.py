@@ -1,6 +1,7 @@
 """Puts a layer on the globe, and refuses to put it in the wrong place."""
 
 import os
+import re
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,12 +18,17 @@ from gisdata.readers.records import Bounds, LayerOptions, MapLayer
 WGS84 = "EPSG:4326"
 KM_PER_DEGREE = 111.2
 _CHUNK_POINTS = 200_000
+_NAMES_A_FILE = re.compile(r"parameterfile|proj4_grids|(grids|init|file) *=(?!@null\b[^,])", re.I)
 _NEARBY_KM = 30
 _STRAY_SPREADS = 8
 _AREA_OF_USE_MARGIN_DEG = 5
 
 
 def parse_crs(text: str) -> CRS:
+    if _NAMES_A_FILE.search(text):
+        raise GisError(
+            "Its CRS refers to another file, which is not opened. Give it as --crs EPSG:N."
+        )
     try:
         crs = CRS.from_user_input(text.strip())
     except CRSError:

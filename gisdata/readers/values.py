@@ -13,6 +13,7 @@ from gisdata.errors import GisError
 FOOT_M = 0.3048
 STOREY_M = 3.0
 HEIGHT_UNITS_M = {"m": 1.0, "ft": FOOT_M, "cm": 0.01, "storeys": STOREY_M}
+_ASCII_SIGNS = str.maketrans("−－．，", "--.,")
 _TALLEST_M = 900
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _LENGTH = re.compile(
@@ -49,7 +50,7 @@ def parsed(values: NDArray, parse: Callable[[str], Any], dtype: DTypeLike = obje
 
 def coordinate(text: str) -> float:
     """Reads 4.87, 4,87, 119.462,45 and 4°52'12"E. NaN for anything else."""
-    text = text.replace(" ", "").replace("−", "-").removeprefix("'")
+    text = text.replace(" ", "").translate(_ASCII_SIGNS).removeprefix("'")
     if "." in text and "," in text:
         text = text.replace(min(".,", key=text.rindex), "")
     text = text.replace(",", ".")

@@ -229,6 +229,12 @@ def test_a_linked_crs_is_not_fetched(tmp_path, stand_in):
     assert not stand_in.requests
 
 
+def test_a_crs_cannot_name_a_file(tmp_path):
+    path = write(tmp_path / "trees.gpkg", ROW_LONLAT, "EPSG:4326")
+    with pytest.raises(GisError, match="refers to another file"):
+        read(path, crs=f"+proj=longlat +ellps=bessel +nadgrids={path}", override_crs=True)
+
+
 def test_paths_in_a_zip_are_only_names(tmp_path):
     table = f"lon,lat\n{LON},{LAT}\n"
     members = {"../../trees.csv": table, str(tmp_path / "benches.csv"): table}

@@ -1,10 +1,10 @@
 from typing import Any
 
 from gisdata.cleanup import clean_up
-from gisdata.commands import MapCommand
+from gisdata.management.base import PlainCommand
 
 
-class Command(MapCommand):
+class Command(PlainCommand):
     help = "Removes what a killed import or build left. Workers and imports do this by themselves."
 
     def handle(self, **_: Any) -> None:

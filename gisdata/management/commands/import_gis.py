@@ -7,16 +7,16 @@ from typing import Any
 from django.conf import settings
 
 from gisdata import locks, overpass, reports
-from gisdata.commands import MapCommand
 from gisdata.errors import GisError
 from gisdata.importing import ImportPlan, import_release
+from gisdata.management.base import PlainCommand
 from gisdata.previews import preview_layers
 from gisdata.readers.attributes import known_class
 from gisdata.readers.records import LayerOptions
 from gisdata.readers.values import HEIGHT_UNITS_M
 
 
-class Command(MapCommand):
+class Command(PlainCommand):
     help = "Imports GIS files as a city's next release. build_descriptors then makes it searchable."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -2,12 +2,12 @@ from argparse import ArgumentParser
 from typing import Any
 
 from gisdata import releases, reports
-from gisdata.commands import MapCommand
 from gisdata.errors import GisError
+from gisdata.management.base import PlainCommand
 from gisdata.models import City, Release
 
 
-class Command(MapCommand):
+class Command(PlainCommand):
     help = "Lists releases, shows one's report, switches to one, or deletes one."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -3,12 +3,12 @@ from argparse import ArgumentParser
 from typing import Any
 
 from gisdata import releases
-from gisdata.commands import MapCommand
+from gisdata.management.base import PlainCommand
 from gisdata.models import City
 from locator.building import build_release
 
 
-class Command(MapCommand):
+class Command(PlainCommand):
     help = "Places and describes the scenes of a city's newest release, then activates it."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

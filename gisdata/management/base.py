@@ -1,4 +1,4 @@
-"""What the commands that handle maps share."""
+"""A command with a progress bar, --json, and failures as plain sentences."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from tqdm import tqdm
 from gisdata.errors import GisError
 
 
-class MapCommand(BaseCommand):
+class PlainCommand(BaseCommand):
     requires_system_checks: list[str] = []  # they import every view, which takes seconds
 
     def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> ArgumentParser:

@@ -1,0 +1,11 @@
+FROM python:3.11-slim-bookworm
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends gdal-bin postgresql-client \
+    && rm -rf /var/lib/apt/lists/*
+COPY . /src
+RUN pip install --no-cache-dir /src && rm -r /src \
+    && useradd --create-home geoloc && install -d -o geoloc -m 700 /data
+USER geoloc
+ENV GEOLOC_HOME=/data HF_HOME=/data/models NUMBA_CACHE_DIR=/data/compiled
+EXPOSE 8000
+CMD ["gunicorn", "geoloc_site.wsgi", "--bind=0.0.0.0:8000", "--workers=2", "--threads=8", "--timeout=300"]

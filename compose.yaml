@@ -1,0 +1,55 @@
+# See docs/deploy.md.
+x-geoloc: &geoloc
+  build: .
+  restart: unless-stopped
+  volumes: [data:/data]
+  environment:
+    DATABASE_URL: postgis://geoloc:${POSTGRES_PASSWORD:?set it to letters and digits}@postgis/geoloc
+    CELERY_BROKER_URL: redis://redis
+    GEOLOC_URL: ${GEOLOC_URL:-http://127.0.0.1:8000}
+  depends_on:
+    migrate: { condition: service_completed_successfully }
+    redis: { condition: service_started }
+
+services:
+  migrate:
+    <<: *geoloc
+    command: geoloc manage migrate
+    restart: "no"
+    depends_on:
+      postgis: { condition: service_healthy }
+  web:
+    <<: *geoloc
+    ports: ["127.0.0.1:8000:8000"]
+  worker:
+    <<: *geoloc
+    command: celery -A geoloc_site worker --queues=celery
+  maps-worker:
+    <<: *geoloc
+    command: celery -A geoloc_site worker --queues=maps --max-tasks-per-child=1
+  gpu-worker:
+    <<: *geoloc
+    command: celery -A geoloc_site worker --queues=celery
+    profiles: [gpu]
+    deploy:
+      resources:
+        reservations:
+          devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
+  postgis:
+    image: postgis/postgis:15-3.5
+    restart: unless-stopped
+    volumes: [postgis:/var/lib/postgresql/data]
+    environment:
+      POSTGRES_USER: geoloc
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+    healthcheck:
+      test: pg_isready --host=127.0.0.1 --username=geoloc
+      interval: 2s
+      retries: 60
+  redis:
+    image: redis:7
+    restart: unless-stopped
+
+volumes:
+  data:
+  postgis:
