@@ -19,24 +19,20 @@ from gisdata.geometry import CityMap
 from gisdata.readers import read_city_map
 from locator.matching.build import build_index
 from locator.matching.index import CityIndex
-from locator.matching.results import HIT_RADIUS_M
+from locator.matching.results import HIT_RADIUS_M, Hints
 from locator.witness.parsing import parse_description
 from locator.witness.ranking import rank_sketch
+from locator.witness.sketch import DIRECTIONS
 
 OSM = Path(__file__).resolve().parents[2] / "shared" / "data" / "osm"
-FOUND_M = 25.0
+FOUND_M, SQUARE_M = 25, 500
 BEARING_NOISE_DEG, DISTANCE_NOISE, SIZE_NOISE = 15.0, 0.3, 0.5
 NEAR_M, FAR_M, SMALL_M2, LARGE_M2 = 15.0, 40.0, 200.0, 1500.0
-# How far off a thing is still seen, and how much it draws the eye.
-NOTICED = {
-    "building": (100, 3), "water": (80, 3), "bridge": (80, 3), "tree": (50, 1), "grass": (30, 1),
-    "transit_stop": (50, 2), "traffic_light": (40, 1.5), "lamp_post": (40, 1), "bench": (25, 1),
-    "traffic_sign": (25, 0.7), "bike_rack": (25, 1), "bin": (20, 0.7), "bollard": (20, 0.7),
+SEEN_WITHIN_M = {
+    "building": 100, "water": 80, "bridge": 80, "tree": 50, "grass": 30, "transit_stop": 50,
+    "traffic_light": 40, "lamp_post": 40, "bench": 25, "traffic_sign": 25, "bike_rack": 25,
+    "bin": 20, "bollard": 20,
 }  # fmt: skip
-DIRECTIONS = (
-    "ahead", "ahead to the right", "on the right", "behind me to the right",
-    "behind me", "behind me to the left", "on the left", "ahead to the left",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -48,11 +44,12 @@ class Seen:
 
 
 class Witnesses:
-    def __init__(self, city_map: CityMap, seed: int, varied: bool = True) -> None:
-        self.varied = varied
+    def __init__(self, city_map: CityMap, seed: int) -> None:
         self.rng, self.frame = np.random.default_rng(seed), city_map.frame
         found = {name: objects.geometries for name, objects in city_map.objects.items()}
-        self.things = {name: shapely.STRtree(found[name]) for name in NOTICED if name in found}
+        self.things = {
+            name: shapely.STRtree(found[name]) for name in SEEN_WITHIN_M if name in found
+        }
         self.ways = np.concatenate([found["road"], found["path"]])
         self.ways = self.ways[shapely.get_dimensions(self.ways) == 1]
 
@@ -65,11 +62,11 @@ class Witnesses:
             on_way = way.interpolate(self.rng.random(), normalized=True)
             xy_m = shapely.get_coordinates(on_way)[0] + self.rng.normal(0, 1.5, 2)
             seen = self.look(xy_m)
-        pull = np.array([NOTICED[thing.class_name][1] / (5 + thing.distance_m) for thing in seen])
-        if self.varied:
-            names = np.array([thing.class_name for thing in seen])
-            for name in set(names):
-                pull[names == name] /= pull[names == name].sum()
+        # Each class in view is as likely as another, and within it the nearer things.
+        pull = np.array([1 / (5 + thing.distance_m) for thing in seen])
+        names = np.array([thing.class_name for thing in seen])
+        for name in set(names):
+            pull[names == name] /= pull[names == name].sum()
         told = [seen[at] for at in self.rng.choice(len(seen), count, False, pull / pull.sum())]
         wrong = self.rng.integers(count)
         told[wrong] = self.mistaken(told[wrong])
@@ -81,7 +78,7 @@ class Witnesses:
         if walls.query(here, "intersects").size:
             return []
         for name, tree in self.things.items():
-            for shape in tree.geometries[tree.query(here, "dwithin", NOTICED[name][0])]:
+            for shape in tree.geometries[tree.query(here, "dwithin", SEEN_WITHIN_M[name])]:
                 offset_m = shapely.get_coordinates(shapely.shortest_line(here, shape))[1] - xy_m
                 distance_m = float(np.hypot(*offset_m))
                 if distance_m < 1:
@@ -118,16 +115,21 @@ class Witnesses:
         return " ".join(filter(None, words))
 
 
-def search(index: CityIndex, witnesses: Witnesses, count: int) -> NDArray:
-    """Each first ten candidates' error in metres and probability: [description, candidate, 2]."""
-    rows = []
+def search(index: CityIndex, witnesses: Witnesses, count: int, in_square: bool = False) -> NDArray:
+    """The first ten candidates' errors in metres and probabilities: [description, candidate, 2]."""
+    rows, squares = [], np.random.default_rng(0)
     for _ in range(count):
         xy_m, text = witnesses.describe()
-        candidates = rank_sketch(index, parse_description(text).sketch).candidates
+        corners_m = xy_m - squares.uniform(0, SQUARE_M, 2) + [[0], [SQUARE_M]]
+        west, south, east, north = witnesses.frame.to_lonlat(corners_m).ravel()
+        hints = Hints(within=(west, south, east, north) if in_square else None)
+        candidates = rank_sketch(index, parse_description(text).sketch, hints).candidates
         found_m = witnesses.frame.to_xy_m([(c.lon, c.lat) for c in candidates])
-        rows.append(
-            np.column_stack([np.hypot(*(found_m - xy_m).T), [c.probability for c in candidates]])
-        )
+        row = np.full((10, 2), np.nan)
+        row[: len(candidates)] = np.c_[
+            np.hypot(*(found_m - xy_m).T), [c.probability for c in candidates]
+        ]
+        rows.append(row)
     return np.array(rows)
 
 
@@ -145,20 +147,24 @@ def main() -> None:
 
 
 def report(index: CityIndex, helsinki: CityMap, count: int, seed: int) -> None:
-    started = time.process_time()
-    error_m, chance = search(index, Witnesses(helsinki, seed), count).T
-    seconds = (time.process_time() - started) / count
-    print(f"{count} simulated descriptions, {index.scene_count:,} scenes, {seconds:.1f} CPU s each")
-    for first in (1, 10):
-        found = (error_m[:first] <= FOUND_M).any(0).mean()
-        print(f"Within {FOUND_M:g} m among the first {first}: {found:.1%}")
+    print(f"{count} simulated descriptions, {index.scene_count:,} scenes\n")
+    print(f"| Search area | Within {FOUND_M:g} m: first | Among the first 10 | CPU s |")
+    print("|---|---|---|---|")
+    results = []
+    for area, in_square in (("The whole map", False), (f"A {SQUARE_M} m square", True)):
+        started = time.process_time()
+        results.append(search(index, Witnesses(helsinki, seed), count, in_square))
+        seconds = (time.process_time() - started) / count
+        found = results[-1][..., 0] <= FOUND_M
+        print(f"| {area} | {found[:, 0].mean():.1%} | {found.any(1).mean():.1%} | {seconds:.1f} |")
+    error_m, chance = np.concatenate(results).T
     print("\n| Probability | Candidates | Mean probability | Within 10 m |\n|---|---|---|---|")
     for low, high in ((0, 0.02), (0.02, 0.1), (0.1, 0.5), (0.5, 1)):
         if (band := (chance > low) & (chance <= high)).any():
             right = (error_m[band] <= HIT_RADIUS_M).mean()
             print(f"| {low} to {high} | {band.sum()} | {chance[band].mean():.1%} | {right:.1%} |")
     strangers = Witnesses(read_city_map([OSM / "munich.osm.pbf"]), seed)
-    chance = search(index, strangers, count // 4)[:, 0, 1]
+    chance = search(index, strangers, count // 10 + 1)[:, 0, 1]
     print(f"\nHighest probability for {len(chance)} descriptions of Munich: {chance.max():.2f}")
 
 

@@ -1,18 +1,20 @@
 """Deciding which mention each direction, distance, relation and negation belongs to."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from gisdata.classes import CLASSES
-from locator.witness.mentions import Mention
-from locator.witness.wording import Role, Term, Traits, towards
+from locator.witness.directions import join_directions
+from locator.witness.mentions import Mention, Part, role_of
+from locator.witness.references import Things
+from locator.witness.wording import PRONOUNS, Role, Term, Traits
 
-Part = Term | Mention
-
-_BREAKS = (Role.COMMA, Role.AND, Role.OR, Role.WITH, Role.BUT)
+_LISTING = (Role.COMMA, Role.AND, Role.OR)
+_BREAKS = (*_LISTING, Role.WITH, Role.BUT)
+_REMARKS = (Role.DIRECTION, Role.DISTANCE, Role.SIZE)
 _PLACE_TRAITS = (
     ("bearing_deg", "bearing_spread_deg", "from_north"),
     ("distance_m", "distance_spread"),
 )
+_NEAR = Term(Role.LINK, relation="near")
 
 
 @dataclass(frozen=True)
@@ -26,312 +28,196 @@ class _Remark:
     def traits(self) -> Traits:
         return {"relation": self.term.relation} if self.anchor else self.term.traits
 
-    def fits(self, mention: Mention) -> bool:
-        unsaid = all(mention.traits.get(key, value) == value for key, value in self.traits.items())
-        return mention is not self.anchor and unsaid and not (self.anchor and mention.anchor)
-
-    def apply(self, mention: Mention) -> None:
+    def attach(self, mention: Mention | None) -> bool:
+        """False if something else has been said of the mention in this respect."""
+        if mention is None or mention is self.anchor or (self.anchor and mention.anchor):
+            return False
+        if any(mention.traits.get(key, value) != value for key, value in self.traits.items()):
+            return False
         mention.traits |= self.traits
         mention.anchor = self.anchor or mention.anchor
         mention.both_sides |= self.term.both_sides
+        mention.remarks.append(self.term.words)
+        return True
 
 
 @dataclass
 class _Clause:
     opener: Role = Role.STOP
+    negated: bool = False
+    unsure: bool = False
     subject: Mention | None = None
     latest: Mention | None = None  # the subject, or the object of a preposition after it
     about_viewer: bool = False
     about_all: bool = False
 
 
-@dataclass
-class Reader:
-    """Reads sentences in order, and keeps one mention for each thing."""
+class Sentence:
+    """Reads one sentence from left to right, into `things` and `ignored`."""
 
-    ignored: list[str]
-    mentions: list[Mention] = field(default_factory=list)
-    heading_deg: float | None = None
-    _subjects: list[Mention] = field(default_factory=list)
+    def __init__(self, parts: list[Part], things: Things, ignored: list[str]) -> None:
+        self._rest, self._things, self._ignored = join_directions(parts), things, ignored
+        self._clause = _Clause()
+        self._said: list[Mention] = []  # this sentence's subjects
+        self._waiting: list[_Remark] = []  # for the next subject
+        self._lists: list[list[Mention]] = []  # subjects joined by nothing but "and" and commas
+        self._hosts: dict[Mention, Mention] = {}  # what each came "with"
 
-    def read_sentence(self, parts: list[Part]) -> None:
-        self._rest, self._clause = _joined_directions(parts), _Clause()
-        self._waiting: list[_Remark] = []
-        self._first_subject = len(self._subjects)
-        self._negated = self._unsure = False
-        lists: list[list[Mention]] = []  # mentions with only "and" or commas between them
-        listing = False
+    def read(self) -> None:
+        listed: list[Mention] = []
         while self._rest:
             part = self._rest.pop(0)
             if isinstance(part, Mention):
-                subject = self._read_subject(part)
-                if listing and subject.class_name:
-                    lists[-1].append(subject)
-                    if self._clause.opener in (Role.AND, Role.OR):
-                        self._lists_closed.add(subject)
-                else:
-                    lists.append([subject])
-                listing = True
+                listed.append(self._read_subject(part))
+                if self._clause.opener in (Role.AND, Role.OR):
+                    self._lists.append(listed.copy())
             else:
-                listing &= part.role in (Role.COMMA, Role.AND, Role.OR)
+                listed = listed if part.role in _LISTING else []
                 self._read_term(part)
         for remark in self._waiting:
             self._give_up(remark)
-        for listed in lists:
-            if listed[-1] in self._lists_closed:
-                _share_place(listed)
+        for listed in self._lists:
+            _share_place(listed)
+        for mention, host in self._hosts.items():
+            if not mention.is_placed and not mention.is_denied:
+                _Remark(_NEAR, host).attach(mention)
 
-    _lists_closed: set[Mention] = field(default_factory=set)
+    @property
+    def _next(self) -> Part | None:
+        return self._rest[0] if self._rest else None
 
     def _read_term(self, term: Term) -> None:
+        clause, following = self._clause, self._next
         if term.role in _BREAKS:
-            self._open_clause(term)
+            self._open_clause(term.role)
+        elif term.role == Role.NO and following and role_of(following) in _REMARKS:
+            self._ignored.append(f"{term.words} {self._rest.pop(0).words}")
         elif term.role == Role.NO:
-            self._read_negation(term)
-        elif term.role == Role.UNSURE:
-            self._unsure = True
-            self.ignored.append(term.words)
-        elif term.role == Role.VIEWER:
-            self._clause.about_viewer = True
+            clause.negated = True
+        elif term.role == Role.UNSURE or (term.words == "like" and self._said):
+            clause.unsure = True
+            self._ignored.append(term.words)
+        elif term.role in (Role.VIEWER, Role.HEADING):
+            clause.about_viewer = True
         elif term.role == Role.ALL:
-            self._clause.about_all = True
-        elif term.role == Role.HEADING:
-            self.heading_deg = term.traits["bearing_deg"]
-            self._clause.about_viewer = True
+            clause.about_all = True
         elif term.role == Role.LINK:
             self._read_link(term)
-        elif (
-            term.role == Role.DISTANCE and self._next_role() == Role.LINK and self._link_has_thing()
-        ):
-            self.ignored.append(term.words)  # "10 m to its left" is not from the viewer
-        elif term.role in (Role.DIRECTION, Role.DISTANCE, Role.SIZE):
+        elif term.role == Role.DISTANCE and self._is_from_a_thing():
+            self._ignored.append(term.words)
+        elif term.role in _REMARKS:
             self._place(_Remark(term))
-        elif term.words == "like" and self._clause.opener == Role.COMMA and self._said():
-            self._unsure = True  # "trees, like a park"
 
-    def _open_clause(self, term: Term) -> None:
-        following = self._rest[0] if self._rest else None
-        is_bare = isinstance(following, Mention) and following.roles <= {Role.NOUN}
-        # "No trees, benches or bins" goes on denying; "no trees, just houses" does not.
-        goes_on = term.role == Role.OR or (
-            is_bare and term.role == Role.COMMA and any(_role(p) == Role.OR for p in self._rest)
+    def _open_clause(self, opener: Role) -> None:
+        # "No trees, benches or bins" goes on denying; "no trees, just a house" does not.
+        is_bare = isinstance(self._next, Mention) and self._next.roles <= {Role.NOUN}
+        is_list = opener == Role.COMMA and is_bare and Role.OR in map(role_of, self._rest)
+        goes_on = opener == Role.OR or is_list
+        self._clause = _Clause(
+            opener, goes_on and self._clause.negated, goes_on and self._clause.unsure
         )
-        self._negated &= goes_on
-        self._unsure &= goes_on
-        self._clause = _Clause(term.role)
 
-    def _read_negation(self, term: Term) -> None:
-        following = self._rest[0] if self._rest else None
-        denies_place = (Role.DIRECTION, Role.DISTANCE, Role.SIZE)
-        if isinstance(following, Term) and following.role in denies_place:
-            self.ignored.append(f"{term.words} {self._rest.pop(0).words}")
-        else:
-            self._negated = True
+    def _is_from_a_thing(self) -> bool:
+        """Whether a distance is like "10 m to its left", and so not from the viewer."""
+        link, thing, *_ = *self._rest[:2], None, None
+        is_thing = isinstance(thing, Mention) and thing.class_name and not thing.is_ground
+        return role_of(link) == Role.LINK and (bool(is_thing) or role_of(thing) in PRONOUNS)
 
     def _read_subject(self, mention: Mention) -> Mention:
-        if self._negated and Role.THE not in mention.roles:
+        clause = self._clause
+        if clause.unsure or (clause.negated and Role.THE in mention.roles):
+            mention.dropped = True
+        elif clause.negated:
             mention.traits |= {"count": 0, "or_more": False}
-        elif self._negated or self._unsure:
-            mention.dropped = True
-        if self._unsure:
-            mention.dropped = True
-        mention = self._resolved(mention)
-        said = self._said()
-        if self._clause.opener == Role.WITH and said and not self._clause.subject:
-            self._companions[mention] = said[-1]
+        host = self._said[-1] if self._said and clause.opener == Role.WITH else None
+        if host and mention.noun and mention.noun.is_part:
+            mention.roles |= {Role.THE}  # "a church with a tower" is one building
+        mention = self._things.resolve(mention, self._next, bool(self._waiting))
+        if host and not clause.subject:
+            self._hosts[mention] = host
         for remark in self._waiting:
-            if remark.fits(mention):
-                remark.apply(mention)
-            else:
+            if not remark.attach(mention):
                 self._give_up(remark)
         self._waiting = []
-        self._clause.subject = self._clause.latest = mention
-        self._subjects.append(mention)
+        clause.subject = clause.latest = mention
+        self._talk_about(mention)
         return mention
 
-    _companions: dict[Mention, Mention] = field(default_factory=dict)
-
-    def finish(self) -> list[Mention]:
-        """The mentions. What came "with" another and has no place of its own is near it."""
-        for mention, host in self._companions.items():
-            if not mention.traits.keys() & {"bearing_deg", "distance_m", "relation"}:
-                _Remark(Term(Role.LINK, relation="near"), host).apply(mention)
-        return self.mentions
+    def _talk_about(self, mention: Mention) -> None:
+        self._said.append(mention)
+        self._things.subjects.append(mention)
 
     def _read_link(self, link: Term) -> None:
-        following = self._rest[0] if self._rest else None
-        role = self._next_role()
-        anchor: Mention | None = None
+        clause, anchor = self._clause, self._read_object(link)
+        is_viewers = clause.about_viewer and not clause.subject
+        if clause.negated and not (clause.subject and clause.subject.is_denied):
+            self._ignored.append(f"not {link.words}")
+            if anchor and is_viewers and not anchor.traits:
+                anchor.dropped = True
+        elif anchor and is_viewers:
+            anchor.traits = {**link.from_viewer, **anchor.traits}
+            self._talk_about(anchor)
+        elif anchor and not (link.relation in ("left_of", "right_of") and anchor.is_ground):
+            self._place(_Remark(link, anchor))
+        elif link.traits:
+            self._place(_Remark(link))  # "beside me"; and the street's left is the viewer's
+        clause.latest = anchor or clause.latest
+
+    def _read_object(self, link: Term) -> Mention | None:
+        """What the preposition governs, or None for the viewer."""
+        following, role = self._next, role_of(self._next)
         if isinstance(following, Mention):
             self._rest.pop(0)
-            anchor = self._clause.latest = self._resolved(following)
-        elif (
-            role in (Role.IT, Role.THEM, Role.THE)
-            or link.relation
-            and not link.traits
-            and role != Role.ME
-        ):
-            anchor = self._antecedent(plural=role == Role.THEM)
-            if role not in (Role.IT, Role.THEM, Role.THE) and link.relation == "near":
-                anchor = None
-        if anchor is None:
-            if link.traits:
-                self._place(_Remark(link))
-        elif self._clause.about_viewer and not self._clause.subject:
-            anchor.traits = {**link.from_viewer, **anchor.traits}
-            self._subjects.append(anchor)
-        elif link.relation in ("left_of", "right_of") and is_ground(anchor):
-            self._place(_Remark(link))  # the left of the street is the viewer's left
-        else:
-            self._place(_Remark(link, anchor))
-
-    def _link_has_thing(self) -> bool:
-        following = self._rest[1] if len(self._rest) > 1 else None
-        if isinstance(following, Mention):
-            return following.class_name is not None and not is_ground(following)
-        return _role(following) in (Role.IT, Role.THEM)
-
-    def _antecedent(self, plural: bool) -> Mention | None:
-        """What "it" or "them" means: the latest such subject, but not the one being placed."""
+            following.dropped |= self._clause.unsure
+            return self._things.resolve(following, self._next, is_placed=True)
+        is_implied = not link.traits and link.relation != "near" and role != Role.ME  # "beyond"
+        if role not in PRONOUNS and not is_implied:
+            return None
         placed = self._clause.subject
-        if placed is None and not self._subject_follows(in_clause=False):
-            placed = next(reversed(self._subjects), None)
-        earlier = [
-            m for m in [*self.mentions, *self._subjects] if m is not placed and not m.dropped
-        ]
-        earlier = [m for m in earlier if m.traits.get("count") != 0]
-        agreeing = [m for m in earlier if m.is_plural == plural]
-        return next(reversed(agreeing or earlier), None)
+        if placed is None and not self._subject_follows():
+            placed = next(reversed(self._things.subjects), None)
+        return self._things.antecedent(role == Role.THEM, placed)
 
     def _place(self, remark: _Remark) -> None:
-        clause, said = self._clause, self._said()
-        if clause.about_all:
-            for mention in filter(remark.fits, said or self._subjects[-1:]):
-                remark.apply(mention)
-            return
-        owners = [clause.subject, clause.latest]
-        if clause.latest and not remark.anchor and not is_ground(clause.latest):
-            owners = owners[::-1] if clause.latest.class_name else owners
-        if not clause.subject and not self._subject_follows(in_clause=True):
-            leads = clause.opener in (Role.AND, Role.BUT) or not said
-            if not (leads and self._subject_follows(in_clause=False)):
-                owners += self._subjects[-1:]
-        elif not clause.subject and (remark.anchor or clause.about_viewer):
-            owners = []
-        for owner in owners:
-            if owner and remark.fits(owner):
-                remark.apply(owner)
-                return
-        if self._subject_follows(in_clause=False):
-            self._waiting.append(remark)
-        elif said and said[-1].is_plural and "bearing_deg" in remark.traits:
-            # "Trees ahead and behind" are two groups.
-            self.mentions.append(replace(said[-1], traits={**said[-1].traits, **remark.traits}))
-        else:
-            self._give_up(remark)
+        if self._clause.about_all:
+            for mention in self._said or self._things.subjects[-1:]:
+                remark.attach(mention)
+        elif not any(map(remark.attach, self._owners(remark))):
+            if self._subject_follows():
+                self._waiting.append(remark)
+            elif self._said and self._said[-1].is_plural and "bearing_deg" in remark.traits:
+                # "Trees ahead and behind" are two groups.
+                twin = replace(self._said[-1], traits={**self._said[-1].traits, **remark.traits})
+                self._things.mentions.append(twin)
+            else:
+                self._give_up(remark)
+
+    def _owners(self, remark: _Remark) -> list[Mention | None]:
+        """The earlier mentions that the remark may be about, the likeliest first."""
+        clause, latest = self._clause, self._clause.latest
+        owners = [clause.subject, latest]
+        if latest and latest.class_name and not latest.is_ground and not remark.anchor:
+            owners.reverse()
+        if clause.subject:
+            return owners
+        if self._subject_follows(in_clause=True):
+            return [] if remark.anchor or clause.about_viewer else owners
+        leads = clause.opener in (Role.AND, Role.BUT) or not self._said
+        return owners if leads and self._subject_follows() else owners + self._things.subjects[-1:]
 
     def _give_up(self, remark: _Remark) -> None:
-        if remark.anchor and not remark.anchor.traits.keys() & {"bearing_deg", "distance_m"}:
+        if remark.anchor and not remark.anchor.is_placed:
             remark.anchor.traits |= remark.term.from_viewer  # "next to a canal", with no subject
         else:
-            self.ignored.append(remark.term.words)
+            self._ignored.append(remark.term.words)
 
-    def _resolved(self, mention: Mention) -> Mention:
-        """The earlier mention of the same thing, or else this one, now recorded."""
-        if mention.noun is None:
-            source = next((m for m in reversed(self._subjects) if m.class_name), None)
-            if source is None or source.noun is None:
-                mention.dropped = True
-            elif self._takes_from(source, mention):
-                return source
-            else:
-                mention.noun = replace(source.noun, plural=False)
-        elif Role.THE in mention.roles and mention.class_name and not mention.dropped:
-            for earlier in reversed(self.mentions):
-                if self._is_same(earlier, mention):
-                    if Role.AMOUNT in mention.roles and Role.OF in mention.roles:
-                        self._takes_from(earlier, mention)
-                        break
-                    earlier.traits = mention.traits | earlier.traits
-                    return earlier
-        self.mentions.append(mention)
-        return mention
-
-    def _takes_from(self, group: Mention, mention: Mention) -> bool:
-        """Count "one on the left" out of its group. True if it only gives the group's number."""
-        if (
-            mention.roles & {Role.ANOTHER, Role.A}
-            or "bearing_deg" in group.traits
-            and ("count" in group.traits and not mention.roles & {Role.OF, Role.THE_OTHER})
-        ):
-            if Role.THE_OTHER not in mention.roles:
-                return False
-        is_placed = self._next_role() in (Role.DIRECTION, Role.DISTANCE, Role.LINK) or self._waiting
-        if not is_placed and mention.noun is None and Role.AMOUNT in mention.roles:
-            if "count" not in group.traits or group.traits["or_more"]:
-                group.traits |= mention.traits
-                return True
-        whole = self._wholes.get(group, group)
-        if not whole.dropped and (whole.is_plural or whole is not group):
-            if "bearing_deg" not in whole.traits or Role.OF in mention.roles:
-                left = whole.traits.get("count", 2) - mention.traits.get("count", 1)
-                whole.traits |= {
-                    "count": max(left, 1),
-                    "or_more": whole.traits.get("or_more", False),
-                }
-                whole.dropped = left < 1
-                whole.words = ""
-                self._wholes[mention] = whole
-        return False
-
-    _wholes: dict[Mention, Mention] = field(default_factory=dict)
-
-    def _is_same(self, earlier: Mention, mention: Mention) -> bool:
-        if earlier.class_name != mention.class_name or earlier.traits.get("count") == 0:
-            return False
-        assert earlier.noun and mention.noun
-        following = self._rest[0] if self._rest else None
-        said = dict(mention.traits)
-        if isinstance(following, Term) and following.role == Role.DIRECTION:
-            said |= following.traits
-        return (
-            mention.noun.kind in (None, earlier.noun.kind)
-            and (earlier.is_plural or not mention.is_plural)
-            and all(
-                earlier.traits.get(key, said[key]) == said[key]
-                for key in said.keys() & {"size", "bearing_deg"}
-            )
-        )
-
-    def _said(self) -> list[Mention]:
-        return self._subjects[self._first_subject :]
-
-    def _next_role(self) -> Role | None:
-        return _role(self._rest[0]) if self._rest else None
-
-    def _subject_follows(self, in_clause: bool) -> bool:
-        before = None
-        for part in self._rest:
-            if isinstance(part, Mention) and before != Role.LINK:
-                return True
-            if isinstance(part, Mention) and self._is_bare_link(before):
-                return True
-            before = _role(part)
-            if in_clause and before in _BREAKS:
+    def _subject_follows(self, in_clause: bool = False) -> bool:
+        for before, part in zip([None, *self._rest], self._rest, strict=False):
+            if in_clause and role_of(part) in _BREAKS:
                 break
+            if isinstance(part, Mention) and role_of(before) != Role.LINK:
+                return True
         return False
-
-    def _is_bare_link(self, role: Role | None) -> bool:
-        return False
-
-
-def is_ground(mention: Mention) -> bool:
-    """Whether the thing spreads around the viewer, so that it gives others no direction."""
-    return mention.class_name is not None and CLASSES[mention.class_name].height_m == 0
-
-
-def _role(part: Part | None) -> Role | None:
-    return part.role if isinstance(part, Term) else None
 
 
 def _share_place(listed: list[Mention]) -> None:
@@ -341,40 +227,4 @@ def _share_place(listed: list[Mention]) -> None:
         for mention in listed:
             if placed and keys[0] not in mention.traits and not mention.anchor:
                 mention.traits |= {key: placed[0].traits[key] for key in keys}
-                mention.both_sides |= placed[0].both_sides
-
-
-def _joined_directions(parts: list[Part]) -> list[Part]:
-    """Make one direction of "behind me" and of "ahead and to the left"."""
-    joined: list[Part] = []
-    for at, part in enumerate(parts):
-        after = parts[at + 1] if at + 1 < len(parts) else None
-        if isinstance(part, Term) and part.role == Role.LINK and "bearing_deg" in part.traits:
-            if not isinstance(after, Mention) and _role(after) not in (
-                Role.IT,
-                Role.THEM,
-                Role.THE,
-            ):
-                part = replace(part, role=Role.DIRECTION)
-        if _role(part) == Role.ME and joined and _role(joined[-1]) == Role.DIRECTION:
-            continue
-        gap = int(bool(joined) and _role(joined[-1]) in (Role.AND, Role.COMMA))
-        first = joined[-1 - gap] if len(joined) > gap else None
-        starts_clause = gap and isinstance(after, Mention) and isinstance(parts[0], Mention)
-        if isinstance(first, Term) and isinstance(part, Term) and not starts_clause:
-            if diagonal := _diagonal(first, part):
-                joined[-1 - gap :] = [diagonal]
-                continue
-        joined.append(part)
-    return joined
-
-
-def _diagonal(first: Term, second: Term) -> Term | None:
-    if any(t.role != Role.DIRECTION or t.traits["from_north"] for t in (first, second)):
-        return None
-    along, side = sorted((first, second), key=lambda term: term.traits["bearing_deg"] % 180)
-    along_deg, side_deg = along.traits["bearing_deg"], side.traits["bearing_deg"]
-    if along_deg % 180 or not side_deg % 180:
-        return None
-    bearing_deg = side_deg / 2 if along_deg == 0 else (180 - side_deg / 2 + 180) % 360 - 180
-    return replace(side, traits=towards(bearing_deg), words=f"{first.words} {second.words}")
+                mention.both_sides |= placed[0].both_sides and "bearing_deg" in keys

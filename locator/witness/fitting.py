@@ -1,7 +1,7 @@
 """How well a sketch fits the things around a position, at each heading.
 
-Each item takes the things that suit it best, and no thing is taken twice. Things that no item takes
-cost nothing, since a witness leaves most things out.
+Each item takes the things that suit it best, and no thing is taken twice. A witness leaves
+most things out, so a class that the sketch does not name has no effect at all.
 """
 
 from typing import NamedTuple
@@ -34,18 +34,26 @@ _FAINT = 0.02
 class _Options(NamedTuple):
     """For each item, the things that it could be at some heading: [item, option]."""
 
-    count: NDArray[np.int64]
+    found: NDArray[np.int64]  # how many, by item
     thing: NDArray[np.int32]
     fit: Floats  # of the distance and the size
     leeway_deg: Floats  # a bearing within this of the thing's own is exact
     appeal: Floats  # how well the thing would serve the items that lean on this one
 
 
-@compiled
 def fit_items(
     world: World, xy_m: Floats, items: Items, headings_deg: Floats, slack_m: float
 ) -> Floats:
     """Fits from 0 to 1, as [position, item, heading]. The viewer may be `slack_m` off."""
+    return fit_among_crowds(world, xy_m, items, headings_deg, slack_m)[0]
+
+
+@compiled
+def fit_among_crowds(
+    world: World, xy_m: Floats, items: Items, headings_deg: Floats, slack_m: float
+) -> tuple[Floats, Floats]:
+    """The fits, and how crowded each position is with things of the named classes."""
+    crowds = np.zeros(len(xy_m), np.float32)
     item_count, class_count = len(items.code), len(items.reach_m)
     fits = np.zeros((len(xy_m), item_count, HEADINGS), np.float32)
     directions = fan(0.0, 2 * np.pi / RAYS, RAYS)
@@ -76,7 +84,18 @@ def fit_items(
             if items.anchor[item] != NO_ANCHOR:
                 _suit_relation(items, item, things, options, chosen, suits)
             _take(items, item, options, suits, free, chosen, fits[position])
-    return fits
+        crowds[position] = _crowd(items, things, counts)
+    return fits, crowds
+
+
+@inlined
+def _crowd(items: Items, things: Floats, counts: NDArray) -> float:
+    """Near things count for more: one at 10 m adds a half."""
+    crowd = 0.0
+    for code in range(len(counts)):
+        for thing in range(counts[code] if items.crowding[code] else 0):
+            crowd += items.crowding[code] * 7.5 / (5 + max(things[code, thing, NEAREST_M], 4))
+    return crowd
 
 
 @inlined
@@ -93,25 +112,25 @@ def _find_options(
             fit = min(1.0, (items.noticed_m[item] / max(nearest_m - slack_m, 1)) ** 2)
         agreement = items.largeness[item] * things[code, thing, LARGENESS]
         if agreement:
-            fit *= min(1.0, 0.65 + 0.5 * agreement)
+            fit *= min(max(0.35 + 0.7 * agreement, 0.08), 1.0)
         if fit > _FAINT:
             # A witness points near the middle of a wide thing, seldom at its edge.
-            leeway_deg = things[code, thing, HALF_WIDTH_DEG] / 4
+            leeway_deg = things[code, thing, HALF_WIDTH_DEG] / 8
             if not items.is_surface[item]:
                 leeway_deg += 30 * slack_m / max(nearest_m, slack_m)
             options.thing[item, found], options.fit[item, found] = thing, fit
             options.leeway_deg[item, found], options.appeal[item, found] = leeway_deg, 1
             found += 1
-    options.count[item] = found
+    options.found[item] = found
 
 
 @compiled
 def _appeal_to_anchor(items: Items, item: int, things: Floats, options: _Options) -> None:
     """For "a bin by a tree", lead the tree to choose one that has a bin by it."""
     anchor = items.anchor[item]
-    for host in range(options.count[anchor] if items.count[item] else 0):
+    for host in range(options.found[anchor] if items.count[item] else 0):
         best = 0.1
-        for guest in range(options.count[item]):
+        for guest in range(options.found[item]):
             fit = options.fit[item, guest] * options.appeal[item, guest]
             if fit > best:
                 best = max(best, fit * _related(items, item, things, options, guest, host))
@@ -143,7 +162,7 @@ def _suit_directions(
     """Fill `suits` [option, heading]."""
     code, per_deg = items.code[item], items.spreads_per_deg[item]
     turns = np.float32(not items.from_north[item])
-    for option in range(options.count[item]):
+    for option in range(options.found[item]):
         thing, fit = options.thing[item, option], options.fit[item, option]
         exact_deg = things[code, thing, BEARING_DEG] - items.bearing_deg[item]
         leeway_deg = options.leeway_deg[item, option]
@@ -159,11 +178,11 @@ def _suit_relation(
 ) -> None:
     """Where the anchor itself was not found, the item stands on its own."""
     anchor = items.anchor[item]
-    for guest in range(options.count[item]):
+    for guest in range(options.found[item]):
         host, fit = _NOTHING, 1.0
-        if items.is_surface[anchor] and options.count[anchor]:
+        if items.is_surface[anchor] and options.found[anchor]:
             fit = 0.0  # any part of a surface will do
-            for part in range(options.count[anchor]):
+            for part in range(options.found[anchor]):
                 fit = max(fit, _related(items, item, things, options, guest, part))
                 if fit > 1 - _FAINT:
                     break
@@ -190,7 +209,7 @@ def _take(
     for turn in range(max(wanted, 1)):
         for heading in range(HEADINGS):
             best, best_appeal = np.int32(_NOTHING), np.float32(_FAINT / 10)
-            for option in range(options.count[item]):
+            for option in range(options.found[item]):
                 appeal = suits[option, heading] * options.appeal[item, option]
                 best = np.int32(option) if appeal > best_appeal else best
                 best_appeal = max(appeal, best_appeal)

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from gisdata.classes import CLASSES
 from locator.witness.nouns import Noun
 from locator.witness.wording import Role, Term
 
 _ARTICLES = (Role.A, Role.THE, Role.THE_OTHER)
 _OPENERS = (*_ARTICLES, Role.ANOTHER, Role.AMOUNT)
 _DESCRIBERS = (Role.SIZE, Role.ADJECTIVE, Role.UNKNOWN)
-_UNMAPPED = Noun(None)
+_END = Term(Role.STOP)
 
 
 @dataclass(eq=False)
@@ -21,7 +22,7 @@ class Mention:
     anchor: "Mention | None" = None
     both_sides: bool = False
     dropped: bool = False
-    adjectives: frozenset[str] = field(default_factory=frozenset)
+    remarks: list[str] = field(default_factory=list)  # the words that placed it
 
     @property
     def class_name(self) -> str | None:
@@ -31,22 +32,41 @@ class Mention:
     def is_plural(self) -> bool:
         return self.traits.get("count", 2 if self.noun and self.noun.plural else 1) > 1
 
+    @property
+    def is_denied(self) -> bool:
+        return self.traits.get("count") == 0
 
-def gather_mentions(terms: list[Term], ignored: list[str]) -> list[Term | Mention]:
+    @property
+    def is_placed(self) -> bool:
+        return bool(self.traits.keys() & {"bearing_deg", "distance_m", "relation"})
+
+    @property
+    def is_ground(self) -> bool:
+        """Whether it may spread all around the viewer, like a street."""
+        return self.class_name is not None and CLASSES[self.class_name].height_m == 0
+
+
+Part = Term | Mention
+
+
+def role_of(part: Part | None) -> Role | None:
+    return part.role if isinstance(part, Term) else None
+
+
+def gather_mentions(terms: list[Term], ignored: list[str]) -> list[Part]:
     """The terms, with each noun phrase as one mention. Unused words are added to `ignored`."""
-    parts: list[Term | Mention] = []
-    at = 0
-    while at < len(terms):
-        end = _phrase_end(terms, at)
-        phrase = terms[at:end]
-        mention = _mention(phrase) if phrase else None
-        if mention is None:
-            phrase = phrase or [terms[at]]
-            parts += [term for term in phrase if term.role not in (Role.FILLER, Role.OF)]
-        else:
+    parts: list[Part] = []
+    while terms:
+        length = _phrase_length([*terms, _END, _END])
+        # An unknown word straight after a noun is its verb or its tail: "railway sidings".
+        is_tail = terms[0].role == Role.UNKNOWN and parts and isinstance(parts[-1], Mention)
+        mention = _mention(terms[:length]) if length and not is_tail else None
+        phrase, terms = terms[: length or 1], terms[length or 1 :]
+        if mention:
             parts.append(mention)
+        else:
+            parts += [term for term in phrase if term.role not in (Role.FILLER, Role.OF)]
         ignored += [term.words for term in phrase if _is_unused(term)]
-        at += len(phrase)
     return parts
 
 
@@ -55,74 +75,60 @@ def _is_unused(term: Term) -> bool:
     return unmapped or term.role in (Role.UNKNOWN, Role.ADJECTIVE)
 
 
-def _phrase_end(terms: list[Term], start: int) -> int:
-    """Where the noun phrase that begins at `start` ends; `start` if none begins there."""
-    roles = [term.role for term in terms[start:]] + [Role.STOP] * 2
-    at, described = 0, False
-    while True:
-        role, before, after = roles[at], roles[at - 1] if at else None, roles[at + 1]
-        if role == Role.NOUN:
+def _phrase_length(terms: list[Term]) -> int:
+    """Of the noun phrase that the terms begin with, or 0. They end with two stops."""
+    if terms[0].role == Role.UNKNOWN:
+        return 1
+    described = False
+    for at, term in enumerate(terms[:-1]):
+        before, after = terms[at - 1].role, terms[at + 1].role
+        if term.role == Role.NOUN:
             # In "canal house" the last noun is the thing; "trees benches" is a list.
-            noun = terms[start + at].noun
-            if after != Role.NOUN or (noun and noun.plural) or _is_plural_form(terms[start + at]):
-                return start + at + 1
-        elif role == Role.ONE or (
-            described
-            and terms[start + at : start + at + 1]
-            and terms[start + at].words == "1"
-            and after != Role.NOUN
-        ):
-            return start + at + 1
-        elif role in _OPENERS:
-            if described and not (role == Role.AMOUNT and before != Role.UNKNOWN):
-                return start + at
-            if role in _ARTICLES and at and before != Role.OF:
-                return start + at
-        elif role in _DESCRIBERS:
-            if role == Role.UNKNOWN and not at:
-                return start + 1
+            if after != Role.NOUN or _looks_plural(term):
+                return at + 1
+        elif term.role == Role.ONE or (described and term.words == "1" and after != Role.NOUN):
+            return at + 1
+        elif term.role in _OPENERS:
+            is_inner = before == Role.OF if term.role in _ARTICLES else before != Role.UNKNOWN
+            if at and not is_inner:
+                return at
+        elif term.role in _DESCRIBERS:
             described = True
-        elif role == Role.OF and at:
-            if after == Role.THEM:
-                return start + at + 2
-            if described:
-                return start + at
-        elif not (at and _continues(terms[start + at :], before, after)):
-            return start + at
-        at += 1
+        elif term.role == Role.OF and at and after == Role.THEM:
+            return at + 2
+        elif not at or (described if term.role == Role.OF else _ends(before, term.role, after)):
+            return at
+    return 0
 
 
-def _is_plural_form(term: Term) -> bool:
-    return term.words.endswith("s") and not term.words.endswith(("ss", "bus"))
-
-
-def _continues(rest: list[Term], before: Role | None, after: Role) -> bool:
-    """Whether the next term lies inside a phrase: "a very tall, old tree", "a distant tower"."""
-    role = rest[0].role if rest else Role.STOP
+def _ends(before: Role, role: Role, after: Role) -> bool:
+    """False for the words inside "a very tall, old tree" and "a distant tower"."""
     if role in (Role.COMMA, Role.AND):
-        return before in (Role.SIZE, Role.ADJECTIVE) and after in _DESCRIBERS
+        return before not in (Role.SIZE, Role.ADJECTIVE) or after not in _DESCRIBERS
     if before == Role.UNKNOWN or (before == Role.AMOUNT and role == Role.DIRECTION):
-        return False
-    inner = role in (Role.FILLER, Role.DISTANCE, Role.DIRECTION)
-    return inner and after in (*_DESCRIBERS, Role.NOUN, Role.ONE)
+        return True
+    is_inner = role in (Role.FILLER, Role.DISTANCE, Role.DIRECTION)
+    return not is_inner or after not in (*_DESCRIBERS, Role.NOUN, Role.ONE)
+
+
+def _looks_plural(term: Term) -> bool:
+    return term.words.endswith("s") and not term.words.endswith(("ss", "bus", "sports"))
 
 
 def _mention(phrase: list[Term]) -> Mention | None:
-    roles = frozenset(term.role for term in phrase)
-    last = phrase[-1]
+    roles, last = frozenset(term.role for term in phrase), phrase[-1]
     noun = last.noun
     if noun is None and last.role != Role.ONE and last.words != "1":
-        if last.role == Role.UNKNOWN and (roles & {*_OPENERS} or _is_plural_form(last)):
-            noun = _UNMAPPED
+        if last.role == Role.UNKNOWN and (roles & {*_OPENERS} or _looks_plural(last)):
+            noun = Noun(None)  # an unknown thing, which still owns the direction after it
         elif not roles & {Role.AMOUNT, Role.ANOTHER, Role.THE_OTHER}:
             return None
     traits: dict[str, Any] = {"size": noun.size} if noun and noun.size else {}
-    for term in phrase:
-        traits |= term.traits
     if last.role == Role.ONE:
-        traits = {"count": 2, "or_more": True} | traits
+        traits |= {"count": 2, "or_more": True}
+    for term in phrase:
+        if term.words != "1" or term is not last or len(phrase) == 1:
+            traits |= term.traits
     if noun and not noun.plural and traits.get("or_more") and traits["count"] > 1:
         traits |= {"count": 1, "or_more": False}  # "some water", "lots of grass"
-    adjectives = frozenset(term.words for term in phrase if term.role in _DESCRIBERS)
-    words = " ".join(term.words for term in phrase)
-    return Mention(noun, words, roles, traits, adjectives=adjectives)
+    return Mention(noun, " ".join(term.words for term in phrase), roles, traits)

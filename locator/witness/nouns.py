@@ -33,7 +33,7 @@ _NAMES = {
     "light, light mast",
     "traffic_sign": "signpost, signboard, stop sign, give way sign, yield sign, no entry sign, "
     "no parking sign, one way sign, speed limit sign, parking sign",
-    "traffic_light": "signal, red light, green light, set of lights, set of traffic lights, "
+    "traffic_light": "signals, red light, green light, set of lights, set of traffic lights, "
     "pedestrian light, crossing light",
     "bin": "dustbin, garbage can, rubbish bin, trash bin, dumpster, wastebasket, litter basket, "
     "waste container, recycling container, garbage container, rubbish container",
@@ -71,6 +71,7 @@ _UNMAPPED = (
     "boat, houseboat, traffic, car park, parking lot, man, men, woman, women, people, person, "
     "child, children, kid, crowd, dog, bird, fountain, statue, monument, sculpture, fence, gate, "
     "hedge, bush, shrub, flower, pole, post, flag, crane, billboard, shop sign, neon sign, "
+    "front door, back door, "
     "corner, vendor, musician, performer, stump, bottle, works, nothing, anything, something"
 )
 # Plural in form, but one thing on the map.
@@ -83,6 +84,11 @@ class Noun:
     plural: bool = False
     size: Size | None = None
     kind: str | None = None  # where it is narrower than its class
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it may belong to a building that was named before it."""
+        return self.kind in ("tower", "steeple", "spire")
 
 
 def noun_named(words: list[str]) -> Noun | None:
@@ -104,7 +110,7 @@ def _nouns() -> tuple[dict[str, Noun], dict[str, Noun]]:
         for name in names.split(", "):
             words, kind = words_of(name), name if narrow else None
             spaced[_plural(words)] = Noun(class_name, class_name not in _UNCOUNTED, size, kind)
-            spaced[" ".join(words)] = Noun(class_name, name == "flats", size, kind)
+            spaced[" ".join(words)] = Noun(class_name, name in ("flats", "signals"), size, kind)
     # Short words would join by accident: "to wer", "a bank".
     joined = {name.replace(" ", ""): noun for name, noun in spaced.items() if len(name) > 6}
     return spaced, joined

@@ -19,7 +19,7 @@ Floats = NDArray[np.float32]
 
 class Items(NamedTuple):
     code: NDArray[np.int64]
-    count: NDArray[np.int64]
+    count: NDArray[np.int64]  # type: ignore[assignment]  # hides tuple.count
     is_surface: NDArray[np.bool_]
     bearing_deg: Floats
     spreads_per_deg: Floats  # 0 where no direction was given
@@ -31,6 +31,7 @@ class Items(NamedTuple):
     relation: NDArray[np.int64]
     anchor: NDArray[np.int64]  # a position in these arrays
     reach_m: Floats  # by class code: how far to look
+    crowding: Floats  # by class code: how much each thing adds to the chance of a false fit
 
 
 def pack_items(items: list[SketchItem]) -> Items:
@@ -41,6 +42,9 @@ def pack_items(items: list[SketchItem]) -> Items:
     counts = np.minimum([item.count for item in items], np.where(surfaces, 1, MOST_COUNTED))
     reach_m = np.zeros(len(POINT_CLASS_NAMES), np.float32)
     np.maximum.at(reach_m, codes, [_reach_m(item) for item in items])
+    named = np.zeros(len(POINT_CLASS_NAMES))  # the most that one item counts, of each class
+    many = np.where(surfaces | [item.or_more for item in items], np.inf, counts)
+    np.maximum.at(named, codes, many)
     # A group spreads out around the direction that it is given.
     spreads_deg = [item.bearing_spread_deg for item in items] * (0.88 + 0.12 * counts.clip(1))
 
@@ -63,6 +67,7 @@ def pack_items(items: list[SketchItem]) -> Items:
             [NO_ANCHOR if i.anchor is None else position.get(i.anchor, NO_ANCHOR) for i in items]
         ),
         reach_m,
+        floats([count and 1 / count for count in named]),
     )
 
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from locator.witness.clauses import Reader, is_ground
-from locator.witness.mentions import Mention, gather_mentions
+from locator.witness.clauses import Sentence
+from locator.witness.mentions import Mention, gather_mentions, role_of
+from locator.witness.references import Things
 from locator.witness.sketch import FARTHEST_M, NEAREST_M, Sketch, SketchItem, WitnessError
 from locator.witness.terms import split_terms
-from locator.witness.wording import Role, Term, away, towards
+from locator.witness.wording import Role, away, towards
 
 MOST_CHARACTERS = 2000
 
@@ -41,27 +42,30 @@ def parse_description(text: str) -> ParsedDescription:
             f"A description holds at most {MOST_CHARACTERS:,} characters, not {len(text):,}."
         )
     ignored: list[str] = []
-    reader = Reader(ignored)
-    parts = gather_mentions(split_terms(text), ignored)
-    for is_stop, sentence in groupby(parts, lambda p: isinstance(p, Term) and p.role == Role.STOP):
+    things, terms = Things(), split_terms(text)
+    parts = gather_mentions(terms, ignored)
+    for is_stop, sentence in groupby(parts, lambda part: role_of(part) == Role.STOP):
         if not is_stop:
-            reader.read_sentence(list(sentence))
-    mentions = reader.finish()
-    for mention in mentions:
-        mention.dropped |= _denies_too_much(mention, mentions)
-    ignored += [mention.words for mention in mentions if mention.dropped and mention.words]
-    sketch = Sketch(_Layout(mentions).items(), reader.heading_deg)
-    return ParsedDescription(sketch, tuple(dict.fromkeys(ignored)))
+            Sentence(list(sentence), things, ignored).read()
+    anchors = [mention.anchor for mention in things.mentions]
+    for mention in things.mentions:
+        mention.dropped |= _denies_too_much(mention, things.mentions)
+        if mention.dropped:
+            ignored.append(f"no {mention.words}" if mention.is_denied else mention.words)
+        elif mention.class_name is None and mention not in anchors:
+            ignored += mention.remarks
+    headings_deg = [term.traits["bearing_deg"] for term in terms if term.role == Role.HEADING]
+    sketch = Sketch(_Layout(things.mentions).items(), next(reversed(headings_deg), None))
+    return ParsedDescription(sketch, tuple(filter(None, dict.fromkeys(ignored))))
 
 
 def _denies_too_much(mention: Mention, mentions: list[Mention]) -> bool:
-    """ "No shops" and "no trees but one oak" do not deny their whole class."""
-    if mention.traits.get("count") != 0 or mention.noun is None:
+    """Neither "no shops" nor "no trees but one oak" denies its whole class."""
+    if not mention.is_denied or mention.noun is None:
         return False
     is_limited = mention.traits.keys() & {"bearing_deg", "distance_m", "size"}
     is_seen = any(
-        other.class_name == mention.class_name and other.traits.get("count") != 0
-        for other in mentions
+        other.class_name == mention.class_name and not other.is_denied for other in mentions
     )
     return mention.noun.kind is not None or (is_seen and not is_limited)
 
@@ -86,13 +90,7 @@ class _Layout:
         sides = _sides(mention)
         for traits in sides:
             relation = traits.pop("relation", None)
-            if mention.anchor and relation in _OFFSETS and not is_ground(mention.anchor):
-                traits = _beside(mention.anchor, *_OFFSETS[relation]) | traits
-            elif (
-                mention.anchor
-                and relation in ("near", "behind")
-                and mention.anchor.traits.get("bearing_deg")
-            ):
+            if mention.anchor and relation in _OFFSETS:
                 traits = _beside(mention.anchor, *_OFFSETS[relation]) | traits
             if len(sides) == 1:
                 mention.traits = traits
@@ -118,12 +116,13 @@ def _sides(mention: Mention) -> list[dict[str, Any]]:
 
 
 def _beside(anchor: Mention, turn_deg: float, farther: float) -> dict[str, Any]:
-    known, traits = anchor.traits, {}
+    known = anchor.traits
+    traits: dict[str, Any] = {}
     if "bearing_deg" in known:
         bearing_deg = (known["bearing_deg"] + turn_deg + 180) % 360 - 180
         spread_deg = min(known["bearing_spread_deg"] * _LOOSER, 90)
         traits.update(towards(bearing_deg, spread_deg, known["from_north"]))
-    if "distance_m" in known and not is_ground(anchor):
+    if "distance_m" in known and not anchor.is_ground:
         distance_m = min(max(known["distance_m"] * farther, NEAREST_M), FARTHEST_M)
         traits.update(away(distance_m, min(known["distance_spread"] * _LOOSER, 2)))
     return traits

@@ -13,8 +13,9 @@ from locator.matching.index import CityIndex
 from locator.matching.places import best_first, distinct_places, heat_points
 from locator.matching.render import CAMERA_HEIGHT_M
 from locator.matching.results import HIT_RADIUS_M, RELIABLE_PROBABILITY, Candidate, Hints, Ranking
+from locator.matching.scenes import IN_THE_OPEN
 from locator.matching.world import World
-from locator.witness.fitting import HEADINGS, fit_items
+from locator.witness.fitting import HEADINGS, fit_among_crowds
 from locator.witness.packing import Floats, Items, pack_items
 from locator.witness.sketch import Sketch, SketchItem, WitnessError
 from locator.witness.surroundings import class_code, is_mapped
@@ -22,9 +23,12 @@ from locator.witness.surroundings import class_code, is_mapped
 MODEL_VERSION = "witness-1"
 MOST_CANDIDATES = 200
 
-MISTAKE_CHANCE = 0.15  # that one item is misremembered, or missing from the map
-LEAST_USUAL_FIT = 0.01  # bounds what one rare object can prove
-ELSEWHERE_ODDS = 1.0
+MISTAKE_CHANCE = 0.17  # that one item is misremembered, or missing from the map
+LEAST_USUAL_FIT = 0.002  # bounds what one rare object can prove
+EVIDENCE_POWER = 0.9  # things come in clusters, so the items are not independent
+ELSEWHERE_ODDS = 0.5
+OPEN_GROUND_PRIOR = 0.3  # against a scene on a road or a path
+SEPARATION_M = 30.0  # words place a witness less exactly than a photo does
 SAID_HEADING_TOLERANCE_DEG = 30.0
 SCENE_SLACK_M = 2.0
 SAMPLE_SCENES = 2000
@@ -47,21 +51,23 @@ def rank_sketch(
     if not 1 <= top <= MOST_CANDIDATES:
         raise WitnessError(f"Ask for 1 to {MOST_CANDIDATES} places, not {top}.")
     items = _usable_items(index, sketch)
-    xy_m = index.scene_xy_m[index.scenes_within(hints.within)]
+    scenes = index.scenes_within(hints.within)
+    xy_m = index.scene_xy_m[scenes]
     if not len(xy_m):
         raise WitnessError("The search area holds no part of this city's map. Move or widen it.")
 
     scorer = _Scorer.prepare(index, items, _grid_headings_deg(index, sketch, hints))
     scores, scored = _score_scenes(scorer, xy_m)
-    odds = np.exp(scores - scores.max())
+    priors = np.where(index.scene_kind[scenes] == IN_THE_OPEN, OPEN_GROUND_PRIOR, 1.0)
+    odds = priors * np.exp(scores - scores.max())
     # The witness may have stood outside the area, or where the map is wrong.
-    total = odds.sum() + ELSEWHERE_ODDS * len(xy_m) * np.exp(-scores.max())
+    total = odds.sum() + ELSEWHERE_ODDS * priors.sum() * np.exp(-scores.max())
 
     peaks = scored[best_first(scores[scored], _PEAK_SCENES)]
     centres = peaks[: 200 * top]
     around = KDTree(xy_m[peaks]).query_ball_point(xy_m[centres], HIT_RADIUS_M)
     chances = np.array([odds[peaks[near]].sum() for near in around]) / total
-    kept = distinct_places(xy_m[centres], chances, top)
+    kept = distinct_places(xy_m[centres], chances, top, SEPARATION_M)
     places_m = xy_m[centres[kept]]
     headings_deg = scorer.best_headings_deg(places_m) + index.frame.grid_north_deg(places_m)
     candidates = tuple(
@@ -109,6 +115,15 @@ def _grid_headings_deg(index: CityIndex, sketch: Sketch, hints: Hints) -> Floats
     return (middle_deg - north_deg + turns_deg).astype(np.float32)
 
 
+def _telling_fits(
+    world: World, xy_m: Floats, items: Items, headings_deg: Floats, slack_m: float
+) -> Floats:
+    """A fit tells less in a crowd, where something would fit any sketch by chance."""
+    fits, crowds = fit_among_crowds(world, xy_m, items, headings_deg, slack_m)
+    fits /= 1 + crowds[:, None, None] * (items.count > 0)[:, None]
+    return fits
+
+
 @dataclass(frozen=True)
 class _Scorer:
     world: World
@@ -120,12 +135,14 @@ class _Scorer:
     def prepare(cls, index: CityIndex, items: list[SketchItem], headings_deg: Floats) -> "_Scorer":
         packed = pack_items(items)
         sample = np.linspace(0, index.scene_count - 1, SAMPLE_SCENES).astype(int)
-        fits = fit_items(index.world, index.scene_xy_m[sample], packed, headings_deg, SCENE_SLACK_M)
+        fits = _telling_fits(
+            index.world, index.scene_xy_m[sample], packed, headings_deg, SCENE_SLACK_M
+        )
         return cls(index.world, packed, headings_deg, fits.mean((0, 2)).clip(LEAST_USUAL_FIT))
 
     def odds(self, xy_m: Floats, slack_m: float) -> NDArray[np.float64]:
         """How much likelier the sketch is at each position and heading than just anywhere."""
-        fits = fit_items(self.world, xy_m, self.items, self.headings_deg, slack_m)
+        fits = _telling_fits(self.world, xy_m, self.items, self.headings_deg, slack_m)
         ratios = MISTAKE_CHANCE + fits * ((1 - MISTAKE_CHANCE) / self.usual_fits[:, None])
         return ratios.prod(1, dtype=float)
 
@@ -133,7 +150,7 @@ class _Scorer:
         batches = np.array_split(xy_m, len(xy_m) // _BATCH + 1)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             means = pool.map(lambda batch: self.odds(batch, slack_m).mean(1), batches)
-            return np.log(np.concatenate(list(means)))
+            return EVIDENCE_POWER * np.log(np.concatenate(list(means)))
 
     def best_headings_deg(self, xy_m: Floats) -> Floats:
         return self.headings_deg[self.odds(xy_m, SCENE_SLACK_M).argmax(1)]

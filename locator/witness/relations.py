@@ -21,7 +21,7 @@ def bell(spreads: float) -> float:
     root = max(np.float32(1) - np.float32(1 / 16) * spreads * spreads, np.float32(0))
     root *= root
     root *= root
-    return root * root
+    return root * root  # type: ignore[return-value]  # float32 keeps the callers' loops vectorised
 
 
 @compiled

@@ -13,11 +13,13 @@ MOST_ITEMS = 30
 MOST_COUNT = 50
 NEAREST_M, FARTHEST_M = 1.0, 300.0
 
-_DIRECTIONS = (
-    "ahead, ahead to the right, on the right, behind to the right, "
-    "behind, behind to the left, on the left, ahead to the left"
-).split(", ")
-COMPASS_POINTS = "north north-east east south-east south south-west west north-west".split()
+DIRECTIONS = (
+    "ahead", "ahead to the right", "on the right", "behind to the right",
+    "behind", "behind to the left", "on the left", "ahead to the left",
+)  # fmt: skip
+COMPASS_POINTS = (
+    "north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west",
+)  # fmt: skip
 
 
 class WitnessError(ValueError):
@@ -112,7 +114,7 @@ def _summary(item: SketchItem, labels: dict[int, str]) -> str:
     parts = [" ".join(filter(None, [amount, item.size, labels[item.id]]))]
     if item.bearing_deg is not None:
         octant = _octant(item.bearing_deg)
-        parts.append(f"to the {COMPASS_POINTS[octant]}" if item.from_north else _DIRECTIONS[octant])
+        parts.append(f"to the {COMPASS_POINTS[octant]}" if item.from_north else DIRECTIONS[octant])
     if item.distance_m is not None:
         parts.append(f"about {item.distance_m:.0f} m away")
     if item.relation and item.anchor is not None:

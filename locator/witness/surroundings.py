@@ -87,7 +87,7 @@ def look_around(
                 if pixel & BRIDGE_BIT and range_m <= reach_m[BRIDGE]:
                     _add_surface(things, counts, BRIDGE, ray, range_m)
     if point_reach_m:
-        points = points_near(world, x_m, y_m, point_reach_m)
+        points = points_near(world, x_m, y_m, float(point_reach_m))
         for point in range(len(points)):
             code, distance_m = int(points[point, 3]), points[point, 1]
             if code == BRIDGE or distance_m > reach_m[code]:

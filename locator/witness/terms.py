@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import cache
 
 from locator.witness.nouns import LONGEST_NOUN_WORDS, noun_named
 from locator.witness.sketch import COMPASS_POINTS, FARTHEST_M, MOST_COUNT, NEAREST_M
@@ -22,7 +23,6 @@ _OFTEN_MISSPELT = "building buildings bridge street traffic bollard bollards chu
 _METRES = {"m": 1.0, "k": 1000.0, "y": 0.91, "f": 0.3, "s": 0.75, "p": 0.75}  # by first letter
 _TALL_M, _LOW_M, _STOREY_M = 18, 7, 3
 
-_RULES = [(re.compile(rf"(?:{pattern})(?= )"), term) for pattern, term in RULES]
 _RANGE = r"(?P<low>\d+(?:\.\d+)?)(?: (?:or|to|, maybe|maybe) (?P<high>\d+))?"
 _LENGTH = (
     rf"(?:(?:about|around|some|within) )?{_RANGE}(?: or so)? "
@@ -82,6 +82,8 @@ def _normalised(text: str) -> str:
         lambda match: str(int(match[1] or 1) * (12 if match[2] == "dozen" else 100)),
         line,
     )
+    bare_hour = r"\bat (1[0-2]|[1-9])(?= [.,;]| and\b|$)"
+    line = re.sub(bare_hour, r"at \1 oclock" if "oclock" in line else r"\1 pm", line)
     for pattern, plain in REWRITES:
         line = re.sub(rf"\b{pattern}\b", plain, line)
     return line + " " if line else ""
@@ -94,9 +96,23 @@ def _respelt(word: str) -> str:
     return next(iter(get_close_matches(word, alike, 1, 0.85)), word)
 
 
+@cache
+def _rules() -> list[tuple[re.Pattern[str], Term]]:
+    """A rule for each outer alternative: within one pattern, "no" would hide "no sign of"."""
+    rules = []
+    for pattern, term in RULES:
+        depth, start = 0, 0
+        for at, character in enumerate(pattern + "|"):
+            depth += (character == "(") - (character == ")")
+            if character == "|" and not depth:
+                rules.append((re.compile(rf"{pattern[start:at]}(?= )"), term))
+                start = at + 1
+    return rules
+
+
 def _readings(line: str, at: int) -> Iterator[Term]:
     """Every term that could start here, the preferred ones first."""
-    for pattern, term in _RULES:
+    for pattern, term in _rules():
         if match := pattern.match(line, at):
             yield replace(term, words=match[0])
     for name, pattern in _MEASURE_PATTERNS.items():
@@ -115,7 +131,7 @@ def _measure(name: str, match: re.Match[str]) -> Term:
         points = [point.replace("-", "") for point in COMPASS_POINTS]
         bearing_deg = 45 * points.index(found["point"].replace(" ", ""))
         role = Role.HEADING if name == "heading" else Role.DIRECTION
-        return Term(role, towards(bearing_deg, from_north=True))
+        return Term(role, towards(bearing_deg, 25, from_north=True))
     low = float(found["low"])
     middle = (low + float(found.get("high") or low)) / 2
     if name == "count":

@@ -42,6 +42,9 @@ class Role(Enum):
     STOP = auto()
 
 
+PRONOUNS = (Role.IT, Role.THEM, Role.THE)  # THE where it stands alone: "beyond that"
+
+
 @dataclass(frozen=True)
 class Term:
     role: Role
@@ -53,7 +56,7 @@ class Term:
     words: str = ""
 
 
-def towards(bearing_deg: float, spread_deg: float = 25.0, from_north: bool = False) -> Traits:
+def towards(bearing_deg: float, spread_deg: float = 20.0, from_north: bool = False) -> Traits:
     return {"bearing_deg": bearing_deg, "bearing_spread_deg": spread_deg, "from_north": from_north}
 
 
@@ -65,8 +68,8 @@ def amount(count: int, or_more: bool = False) -> Term:
     return Term(Role.AMOUNT, {"count": count, "or_more": or_more})
 
 
-AHEAD, RIGHT, BEHIND, LEFT = towards(0), towards(90, 30), towards(180, 30), towards(-90, 30)
-UNDERFOOT, BESIDE, NEAR, FAR = away(2, 0.6), away(5, 0.6), away(10, 0.6), away(60, 0.55)
+AHEAD, RIGHT, BEHIND, LEFT = towards(0), towards(90, 25), towards(180, 25), towards(-90, 25)
+UNDERFOOT, BESIDE, NEAR, FAR = away(2, 0.6), away(4, 0.6), away(8, 0.6), away(60, 0.45)
 
 # Applied first, to bring a phrase into a form that the rules know.
 REWRITES = (
@@ -78,7 +81,8 @@ REWRITES = (
     (r"(?:surrounded by|full of|filled with|covered in|dotted with)", "with many"),
     (r"flanked by", "with on both sides of it"),
     (r"(?:left and (?:to |on )?(?:the |my |our )?right|right and left)", "both sides"),
-    (r"(?:trees? and )(?:bushes|shrubs)", "trees"),
+    (r"at the lights", "at the traffic lights"),
+    (r"out front", "in front of it"),
 )
 
 _MY = r"(?:(?:on|to|at|towards?|from) )?(?:(?:the|my|our|your) )?"
@@ -113,7 +117,8 @@ RULES: tuple[tuple[str, Term], ...] = (
     ),
     (
         r"(?:not (?:\w+ )?(?:sure|certain|remember|recall|know|say|tell)|unsure|no idea) "
-        r"(?:if|whether|about)|(?:reminded me of|as big as|as tall as|the size of|shaped like)",
+        r"(?:if|whether|about)|(?:reminded me of|as big as|as tall as|the size of|shaped like)|"
+        r"(?:picture|photo|painting|drawing|mural|poster|tattoo|logo|model)s? of",
         Term(Role.UNSURE),
     ),
     (r"(?:all|both)(?: of them)?(?= (?:were|are|on|to|in|ahead|behind|at|near|close|far|quite)\b)",
@@ -173,7 +178,7 @@ RULES: tuple[tuple[str, Term], ...] = (
     (rf"(?:{_MY}|(?:on|at) the far )left{_SIDE}", Term(Role.DIRECTION, LEFT)),
     (rf"(?:{_MY}|(?:on|at) the far )right{_SIDE}", Term(Role.DIRECTION, RIGHT)),
     (r"(?:straight|dead|directly) (?:ahead|on|in front)(?: of (?:me|us|you))?",
-     Term(Role.DIRECTION, towards(0, 15))),
+     Term(Role.DIRECTION, towards(0, 14))),
     (
         rf"(?:up )?ahead|(?:in |{_MY})front|forwards?|in the (?:middle|centre|center)",
         Term(Role.DIRECTION, AHEAD),
@@ -190,11 +195,11 @@ RULES: tuple[tuple[str, Term], ...] = (
     (r"facing|faced|(?:looking|looked|staring) (?:at|towards?)|towards?|approaching|overlooking",
      _link("near", AHEAD, AHEAD)),
     (r"(?:with )?(?:my|our) backs? (?:was |were )?to", _link("near", BEHIND, BEHIND)),
-    (r"next to|beside|alongside|adjacent to|against|under|underneath|beneath|next door to",
+    (r"next (?:door )?to|beside|alongside|adjacent to|against|under|underneath|beneath|below|above",
      _link("near", BESIDE, BESIDE)),
     (r"near(?: to)?|close to|not far from", _link("near", NEAR, NEAR)),
     (
-        r"by|at|outside(?: of)?|between|among|around|past|lining|surrounding|"
+        r"by|at|outside(?: of)?|between|among|around|past|lining|surrounding|flanking|flanked|"
         r"(?:at|on|by) the (?:edge|side|end|corner|foot) of",
         _link("near", {}, NEAR),
     ),
@@ -203,7 +208,7 @@ RULES: tuple[tuple[str, Term], ...] = (
     (r"(?:very|really) (?:close|near)(?: by| to (?:me|us))?|within reach|at (?:my|our) feet",
      Term(Role.DISTANCE, BESIDE)),
     (
-        r"close(?: by| up)?|closer|near ?by|nearer|nearest|closest|in the foreground|"
+        r"close(?: by| up)?|closer|near ?by|nearer|in the foreground|"
         r"not (?:very |too |that |so )?far(?: away| off)?|a few (?:steps|paces|feet|met(?:er|re)s)"
         r"(?: away)?",
         Term(Role.DISTANCE, NEAR),
@@ -214,14 +219,16 @@ RULES: tuple[tuple[str, Term], ...] = (
         Term(Role.DISTANCE, away(35, 0.6)),
     ),
     (
-        r"far(?: away| off)?|faraway|distant|(?:in|at) (?:the|a) (?:far )?distance|"
-        r"in the background|on the horizon|way (?:over|off|out)|a (?:long|good) way(?: away| off)?",
+        r"far(?: away| off)?|faraway|distant|(?:in|into|at) (?:the|a) (?:far )?distance|"
+        r"in the background|on the horizon|way (?:over|off|out)|at the far end|"
+        r"a (?:long|good) way(?: away| off)?",
         Term(Role.DISTANCE, FAR),
     ),
     (
         r"in the street|on 1 side|(?:looked|looks|something|seemed) like|some (?:kind|sort) of|"
         r"(?:kind|sort|type|patch|stretch|strip|bit|piece|area|expanse|set|view) of|"
-        r"in a (?:line|row)|at all|all a?round|at least|of course|in total|side by side|"
+        r"in a (?:line|row)|at all|in (?:sight|view)|all a?round|at least|of course|in total|"
+        r"side by side|(?:facing |faced |next to )?each other|nearest|closest|"
         r"there|here|was|were|is|are|be|been|am|had|has|have|did|do|does|could|can|would|"
         rf"{_PERCEIVE}|stood|stands?|sat|ran|runs?|running|lay|to|from|off|away|also|too|very|"
         r"quite|really|rather|fairly|pretty|maybe|perhaps|probably|possibly|about|roughly|"

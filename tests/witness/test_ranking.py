@@ -1,0 +1,177 @@
+"""Ranking, along one street with a few furnished sites."""
+
+import numpy as np
+import pytest
+import shapely
+
+from gisdata.geometry import CityFrame, CityMap, ClassObjects
+from locator.matching.build import build_index
+from locator.matching.index import CityIndex
+from locator.matching.results import Hints
+from locator.witness import ranking
+from locator.witness.parsing import parse_description
+from locator.witness.ranking import rank_sketch, unmapped_classes
+from locator.witness.sketch import Sketch, SketchItem, WitnessError
+
+FRAME = CityFrame(24.9, 60.2)
+PLAIN, MIRRORED, CLUTTERED, WALLED, WATERSIDE, GROVE = range(200, 2000, 300)  # metres east
+
+
+def town():
+    """To someone who faces east on the street, y is to the left."""
+    shapes = {name: [] for name in ("bench", "bin", "tree", "bollard", "building")}
+    for x, side in ((PLAIN, 1), (MIRRORED, -1), (CLUTTERED, 1), (WALLED, 1)):
+        shapes["bench"].append(shapely.Point(x, 10 * side))
+        shapes["bin"].append(shapely.Point(x, -10 * side))
+        shapes["tree"].append(shapely.Point(x + 18, 0.5))
+    shapes["bollard"] += [shapely.Point(CLUTTERED + step, 5) for step in range(-6, 7, 2)]
+    shapes["building"] += [
+        shapely.box(WALLED - 40, 4, WALLED + 40, 6),
+        shapely.box(WATERSIDE - 25, -50, WATERSIDE + 25, -8),
+        shapely.box(GROVE - 3, -14, GROVE + 3, -8),
+    ]
+    shapes["tree"] += [shapely.Point(GROVE + step, 12) for step in range(-8, 9, 4)]
+    shapes["bin"].append(shapely.Point(GROVE + 9, 12))
+    shapes["water"] = [shapely.box(WATERSIDE - 10, 7, WATERSIDE + 10, 30)]
+    shapes["road"] = [shapely.LineString([(0, 0), (1900, 0)])]
+    unknown = {name: np.full(len(found), np.nan, np.float32) for name, found in shapes.items()}
+    return CityMap(
+        FRAME,
+        {name: ClassObjects(np.array(shapes[name]), nan, nan) for name, nan in unknown.items()},
+    )
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("town")
+    build_index(town(), folder)
+    return CityIndex.open(folder)
+
+
+def search(index, text, **hints):
+    return rank_sketch(index, parse_description(text).sketch, Hints(**hints))
+
+
+def site_of(candidate):
+    x_m = FRAME.to_xy_m([candidate.lon, candidate.lat])[0]
+    return next((site for site in range(200, 2000, 300) if abs(x_m - site) < 25), None)
+
+
+def around(site):
+    return tuple(FRAME.to_lonlat([[site - 30, -30], [site + 30, 30]]).ravel())
+
+
+def score_at(index, text, site):
+    return search(index, text, within=around(site)).candidates[0].score
+
+
+FURNITURE = "a bench 10 m to the left, a bin 10 m to the right, a tree 18 m ahead"
+
+
+def test_left_is_not_right_and_nothing_shows_through_a_building(index):
+    first, second, third = search(index, FURNITURE).candidates[:3]
+    assert {site_of(first), site_of(second)} == {PLAIN, CLUTTERED}
+    assert first.heading_deg == pytest.approx(90, abs=20)
+    assert second.score > third.score + 0.5
+
+
+def test_what_is_left_out_is_no_evidence_but_what_is_denied_is(index):
+    plain, cluttered = (score_at(index, FURNITURE, site) for site in (PLAIN, CLUTTERED))
+    assert cluttered == pytest.approx(plain, abs=0.1)
+    denial = f"{FURNITURE}, no bollards"
+    assert score_at(index, denial, CLUTTERED) < score_at(index, denial, PLAIN) - 1
+
+
+def test_twin_places_share_the_probability_and_one_more_detail_settles_it(index):
+    twins = search(index, FURNITURE)
+    assert not twins.reliable
+    assert twins.candidates[0].probability == pytest.approx(
+        twins.candidates[1].probability, rel=0.2
+    )
+    settled = search(index, f"{FURNITURE}, several bollards close by")
+    assert settled.reliable
+    assert site_of(settled.candidates[0]) == CLUTTERED
+
+
+@pytest.mark.parametrize(
+    ("text", "site"),
+    [
+        ("water on the left and a building on the right", WATERSIDE),
+        ("water on the left, a building on the right, a tree behind me", WATERSIDE),  # no tree
+        ("a huge building close by", WATERSIDE),
+        ("a shed close by", GROVE),
+        ("five trees", GROVE),
+        ("a bin next to a tree", GROVE),
+        ("a bench to the south, a bin to the north", MIRRORED),
+        ("Facing west, I had a bench on my right, a bin on my left, a bollard", CLUTTERED),
+    ],
+)
+def test_each_kind_of_detail_finds_its_site(index, text, site):
+    assert site_of(search(index, text).candidates[0]) == site
+
+
+def test_a_heading_hint_tells_mirrored_places_apart(index):
+    best = search(index, "a bench on the left, a bin on the right", heading_deg=270).candidates[0]
+    assert site_of(best) == MIRRORED
+    assert best.heading_deg == pytest.approx(270, abs=5)
+
+
+def test_one_tree_cannot_stand_for_two(index):
+    assert score_at(index, "a tree. a tree", PLAIN) < score_at(index, "a tree", PLAIN)
+
+
+def test_a_generic_description_is_not_reliable(index):
+    assert search(index, "I was on a road").candidates[0].probability < 0.05
+
+
+def test_a_class_that_the_map_lacks_changes_nothing(index):
+    sketch = parse_description(f"{FURNITURE}, a lamp post behind me").sketch
+    assert unmapped_classes(index, sketch) == ("lamp_post",)
+    assert rank_sketch(index, sketch) == search(index, FURNITURE)
+
+
+def test_a_city_too_large_for_one_pass_gives_the_same_best_place(index, monkeypatch):
+    text = f"{FURNITURE}, several bollards close by"
+    whole = search(index, text).candidates[0]
+    monkeypatch.setattr(ranking, "PASS_SCENES", index.scene_count // 8)
+    monkeypatch.setattr(ranking, "REVISITED_SCENES", index.scene_count // 8)
+    sifted = search(index, text).candidates[0]
+    assert (sifted.lat, sifted.lon) == (whole.lat, whole.lon)
+    assert sifted.probability == pytest.approx(whole.probability, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_sketch_gives_distinct_places_whose_probabilities_add_up(index, seed):
+    rng = np.random.default_rng(seed)
+    items = [SketchItem(0, "tree")] + [
+        SketchItem(
+            id=number,
+            class_name=str(rng.choice(["tree", "road", "water", "building", "bench", "pylon"])),
+            count=int(rng.choice([0, 1, 2, 50])),
+            bearing_deg=rng.uniform(-360, 360),
+            distance_m=float(rng.choice([1, 10, 300])),
+            relation=str(rng.choice(["near", "behind", "left_of", "opposite"])),
+            anchor=int(rng.integers(number)),
+        )
+        for number in range(1, rng.integers(2, 31))
+    ]
+    candidates = rank_sketch(index, Sketch(tuple(items))).candidates
+    chances = [candidate.probability for candidate in candidates]
+    assert chances == sorted(chances, reverse=True)
+    assert 0 < sum(chances) <= 1
+    xy_m = FRAME.to_xy_m([(candidate.lon, candidate.lat) for candidate in candidates])
+    assert np.linalg.norm(xy_m - xy_m[:, None], axis=2)[np.triu_indices(len(xy_m), 1)].min() >= 20
+
+
+@pytest.mark.parametrize(
+    ("text", "hints", "cause"),
+    [
+        ("It was dark", {}, "Nothing was named"),
+        ("no trees", {}, "Nothing was named"),
+        ("two lamp posts", {}, "holds no lamp post"),
+        ("a tree", {"within": (4, 52, 5, 53)}, "search area"),
+    ],
+)
+def test_a_search_that_cannot_run_says_why(index, text, hints, cause):
+    with pytest.raises(WitnessError, match=cause):
+        search(index, text, **hints)
