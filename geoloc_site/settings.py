@@ -118,6 +118,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Geoloc",
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
+    "ENUM_NAME_OVERRIDES": {"LabelEnum": "locator.api.options.LABEL_NAMES"},
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
 }
 # In files, so that all of the web server's processes count requests together.
