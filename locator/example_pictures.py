@@ -64,10 +64,9 @@ def draw_picture(
 
 def _enlarge(labels: NDArray[np.uint8], size_px: tuple[int, int]) -> NDArray[np.uint8]:
     """With smooth edges, and the nearest label where there was none."""
-    nearest = distance_transform_edt(
-        labels == Label.UNKNOWN, return_distances=False, return_indices=True
-    )
-    labels = labels[tuple(nearest)]
+    is_hole = np.isin(labels, (Label.UNKNOWN, Label.VEHICLE))
+    nearest = distance_transform_edt(is_hole, return_distances=False, return_indices=True)
+    labels = np.where(labels == Label.UNKNOWN, labels[tuple(nearest)], labels)
     masks = [cv2.resize((labels == label).astype(np.float32), size_px) for label in Label]
     return np.argmax(masks, axis=0).astype(np.uint8)
 

@@ -24,9 +24,10 @@ EXAMPLES = {
     "Simulated panorama A": FULL_PANORAMA,
     "Simulated panorama B": FULL_PANORAMA,
     "Simulated panorama C": FULL_PANORAMA,
-    "Simulated wide-angle photo": Camera("perspective", 105.0, 1.6, pitch_deg=6.0),
+    "Simulated photo": Camera("perspective", 105.0, 1.6, pitch_deg=6.0),
 }
-POSES_TRIED = 12
+POSES_TRIED = 24
+HARSHNESS = 0.4  # of the simulator's clutter and errors
 DETECTOR_VERSION = "simulated labels (no detector)"
 
 
@@ -37,7 +38,7 @@ def create_examples(release: Release) -> list[Case]:
     examples = []
     for title, camera in EXAMPLES.items():
         xy_m, grid_heading_deg = _street_pose(index, camera, rng)
-        seen = simulate_observation(index.world, xy_m, grid_heading_deg, camera, rng)
+        seen = simulate_observation(index.world, xy_m, grid_heading_deg, camera, rng, HARSHNESS)
         jpeg = io.BytesIO()
         picture = draw_picture(index.world, xy_m, grid_heading_deg, seen)
         Image.fromarray(picture).save(jpeg, "JPEG", quality=90)
@@ -56,7 +57,7 @@ def _street_pose(
 
     def variety(pose: tuple[np.ndarray, float]) -> float:
         labels = render_labels(index.world, *pose, camera, width_px=128)
-        wanted = {Label.BUILDING: 0.15, Label.ROAD: 0.08, Label.SKY: 0.15, Label.TREE: 0.03}
+        wanted = {Label.BUILDING: 0.16, Label.ROAD: 0.1, Label.SKY: 0.2, Label.TREE: 0.02}
         return sum(min(np.mean(labels == label) / share, 1) for label, share in wanted.items())
 
     scenes = rng.integers(index.scene_count, size=POSES_TRIED)

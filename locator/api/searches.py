@@ -79,6 +79,7 @@ class CandidateViewSet(mixins.RetrieveModelMixin, CasePartViewSet):
         verdict.save(case=candidate.search.case, point=candidate.point)
         return Response(verdict.data)
 
+    @extend_schema(responses={204: None})
     @verdict.mapping.delete
     def withdraw_verdict(self, request: Request, pk: str) -> Response:
         if verdict := self.get_object().verdict:

@@ -94,6 +94,7 @@ async function openSearch(id, rank) {
     option(other.id, `Search ${searches.length - at} · ${when(other.created_at)}`, other.id === id)));
   const mine = (watching = {});
   picking = null;
+  if (search) showPlace(null);
   await watch(`searches/${id}/`, async (news) => {
     if (watching !== mine) return false;
     if (news.stage === mine.stage) return true;

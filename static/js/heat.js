@@ -5,12 +5,13 @@ const RAMP = [[255, 214, 102], [255, 158, 54], [235, 84, 48], [178, 24, 74]];
 
 function colourise({ data }) {
   for (let at = 0; at < data.length; at += 4) {
-    const position = (data[at + 3] / 256) * (RAMP.length - 1);
+    const heat = data[at];
+    const position = (heat / 256) * (RAMP.length - 1);
     const [low, share] = [Math.floor(position), position % 1];
     for (let band = 0; band < 3; band += 1) {
       data[at + band] = RAMP[low][band] * (1 - share) + RAMP[low + 1][band] * share;
     }
-    data[at + 3] = Math.min(2 * data[at + 3], 205);
+    data[at + 3] = Math.min(1.6 * heat, 200);
   }
 }
 
@@ -26,13 +27,16 @@ export const HeatLayer = L.GridLayer.extend({
     const tile = Object.assign(document.createElement("canvas"), { width: size.x, height: size.y });
     const context = tile.getContext("2d", { willReadFrequently: true });
     const pixelM = (156543 * Math.cos((this._map.getCenter().lat * Math.PI) / 180)) / 2 ** coords.z;
-    const radius = Math.min(Math.max(SPREAD_M / pixelM, 22), 60);
+    const radius = Math.min(Math.max(SPREAD_M / pixelM, 30), 60);
+    // Each pixel keeps its hottest point, so that many poor fits do not outshine one good one.
+    context.fillRect(0, 0, size.x, size.y);
+    context.globalCompositeOperation = "lighten";
     for (const [lat, lon, weight] of this.points) {
       const { x, y } = this._map.project([lat, lon], coords.z).subtract(coords.scaleBy(size));
       if (Math.min(x, y) < -radius || Math.max(x, y) > size.x + radius) continue;
       const glow = context.createRadialGradient(x, y, 0, x, y, radius);
-      const strength = 0.12 + 0.78 * weight;
-      [1, 0.8, 0.4, 0.12, 0].forEach((share, step) => glow.addColorStop(step / 4, `rgba(0,0,0,${share * strength})`));
+      const strength = 255 * (0.2 + 0.8 * weight);
+      [1, 0.88, 0.55, 0.2, 0].forEach((share, step) => glow.addColorStop(step / 4, `rgb(${share * strength} 0 0)`));
       context.fillStyle = glow;
       context.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
     }

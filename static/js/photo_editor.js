@@ -62,7 +62,7 @@ export class PhotoEditor {
       field.value = corrections.camera[field.name] ?? "";
       field.placeholder = `auto: ${estimates[field.name] ?? "…"}`;
     }
-    $("#camera option").text = `auto: ${camera?.projection ?? "…"}`;
+    $("#camera option").text = `auto: ${$(`#camera option[value="${camera?.projection}"]`)?.text.split(" ")[0].toLowerCase() ?? "…"}`;
     this.#draw();
   }
 

@@ -16,15 +16,15 @@ export function setUpSharing(theCase) {
   }
 
   // The dialog covers the page's own notice of a refusal.
-  const change = (fields) => api("PATCH", path, fields).then(
-    (changed) => (show(changed), $("#share").reset(), ($("#settings-error").hidden = true)),
+  const change = (fields, onDone) => api("PATCH", path, fields).then(
+    (changed) => (show(changed), onDone?.(), ($("#settings-error").hidden = true)),
     (error) => (put($("#settings-error"), error.message).hidden = false),
   );
 
   show(theCase);
   $("#open-settings").addEventListener("click", () => $("#settings").showModal());
   onSubmit($("#rename"), change);
-  onSubmit($("#share"), ({ username }) => change({ shared_with: [...theCase.shared_with, username.trim()] }));
+  onSubmit($("#share"), ({ username }) => change({ shared_with: [...theCase.shared_with, username.trim()] }, () => $("#share").reset()));
   $("#delete").addEventListener("click", async () => {
     if (!confirm("Delete this case, its photos and all its results? This cannot be undone.")) return;
     await api("DELETE", path);

@@ -27,7 +27,7 @@ from tests.web.conftest import (  # noqa: F401
 from tests.web.image_forms import gps_exif, jpeg
 
 # ruff: noqa: F811
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=40_000)
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -110,7 +110,7 @@ def test_an_example_shows_its_evidence_on_both_sides(helsinki, visit, page):
     row = page.locator(".findings .agrees", has_text="Building").first
     key = f'[data-key="{row.get_attribute("data-key")}"]'
     for pointed_at, lit in (("#overlay", "#map"), ("#map", "#overlay")):
-        page.locator("#title").hover()
+        page.locator("#title").dispatch_event("pointerover")
         expect(page.locator(".lit")).to_have_count(0)
         page.locator(f"{pointed_at} {key}").dispatch_event("pointerover")
         expect(page.locator(f"{lit} {key}.lit")).to_have_count(1)
@@ -165,7 +165,7 @@ def test_a_witnesss_words_become_an_editable_sketch_and_a_search(helsinki, visit
     expect(page.locator("#ignored")).to_contain_text("drizzling")
     page.locator("#new-class").select_option("bench")
     press(page, "Add to the sketch")
-    page.locator(".thing", has_text="bench").locator("circle").hover()
+    page.locator(".thing", has_text="bench").locator("text").first.hover()
     page.mouse.down()
     viewer = page.locator(".viewer").bounding_box()
     page.mouse.move(viewer["x"] + viewer["width"] / 2, viewer["y"] + 70, steps=3)
