@@ -1,1 +1,1 @@
-"""Metrics and simulated views."""
+"""Measuring accuracy, on real photos and on simulated views."""

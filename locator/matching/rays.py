@@ -10,7 +10,6 @@ from locator.matching.world import (
     TILE_M,
     WALL_CELL_M,
     World,
-    ground_at,
 )
 
 GROUND_RANGES_M = np.array([3.5, 5.0, 7.0, 10.0, 14.0, 20.0, 30.0, 45.0], np.float32)
@@ -43,7 +42,10 @@ def cast(
     starts, walls, wall_building = world.wall_starts, world.walls, world.wall_building
     rows = world.ground_tile.shape[0] * (TILE_M // WALL_CELL_M)
     columns = world.ground_tile.shape[1] * (TILE_M // WALL_CELL_M)
-    grid_x, grid_y = (x_m - world.origin_m[0]) / WALL_CELL_M, (y_m - world.origin_m[1]) / WALL_CELL_M
+    grid_x, grid_y = (
+        (x_m - world.origin_m[0]) / WALL_CELL_M,
+        (y_m - world.origin_m[1]) / WALL_CELL_M,
+    )
     x, y = np.float32(x_m), np.float32(y_m)
     for ray in range(len(directions)):
         east, north = directions[ray, 0], directions[ray, 1]
@@ -82,22 +84,6 @@ def cast(
                 row += 1 if north > 0 else -1
                 next_row_m += per_row_m
     return distance_m, building
-
-
-@compiled
-def sample_ground(
-    world: World, x_m: float, y_m: float, directions: NDArray[np.float32], ranges_m: NDArray
-) -> NDArray[np.uint8]:
-    """Ground pixels as [ray, range], whether or not a building hides them."""
-    ground = np.empty((len(directions), len(ranges_m)), np.uint8)
-    for ray in range(len(directions)):
-        for ring in range(len(ranges_m)):
-            ground[ray, ring] = ground_at(
-                world,
-                x_m + directions[ray, 0] * ranges_m[ring],
-                y_m + directions[ray, 1] * ranges_m[ring],
-            )
-    return ground
 
 
 @compiled

@@ -26,7 +26,8 @@ _POINT_LABELS = {
 POINT_LABEL = np.array([_POINT_LABELS.get(name, 0) for name in POINT_CLASS_NAMES], np.uint8)
 # By Ground value.
 GROUND_LABEL = np.array(
-    [Label[name] for name in "PATH ROAD PATH GRASS WATER RAIL GRASS PATH".split()], np.uint8
+    [[Label[name] for name in ["PATH", "ROAD", "PATH", "GRASS", "WATER", "RAIL", "GRASS", "PATH"]]],
+    np.uint8,
 )
 
 
@@ -99,7 +100,10 @@ def paint_ground(
     rows: int,
     label_of_ground: NDArray[np.uint8],
 ) -> Canvas:
-    """A new canvas of flat ground under the sky."""
+    """A new canvas of flat ground under the sky.
+
+    Patches of ground take turns at the rows of `label_of_ground`, whose number is a power of two.
+    """
     labels = np.full((columns, rows), Label.SKY.value, np.uint8)
     directions = fan(heading_rad, 2 * np.pi / columns, columns)
     row_deg = (HIGHEST_DEG - LOWEST_DEG) / rows
@@ -108,17 +112,22 @@ def paint_ground(
         for column in range(columns):
             east_m, north_m = directions[column, 0] * range_m, directions[column, 1] * range_m
             pixel = ground_at(world, x_m + east_m, y_m + north_m)
-            labels[column, row] = label_of_ground[pixel & GROUND_MASK]
+            patch = int(east_m / 5 + 999) * 5 + int(north_m / 5 + 999) ** 2 * 3
+            labels[column, row] = label_of_ground[
+                patch & (len(label_of_ground) - 1), pixel & GROUND_MASK
+            ]
     return Canvas(labels, np.full((columns, rows), 1e6, np.float32), heading_rad, camera_height_m)
 
 
 @inlined
-def _row_at(rise_m: float, distance_m: float, rows: int) -> int:
+def row_at(rise_m: float, distance_m: float, rows: int) -> int:
     # A polynomial arctangent, good to 0.1 degrees: the exact one would be most of the time.
     ratio = min(abs(rise_m), distance_m) / max(abs(rise_m), distance_m)
     angle_deg = ratio * (45 + (1 - ratio) * (14.02 + 3.8 * ratio))
     angle_deg = np.copysign(angle_deg if abs(rise_m) <= distance_m else 90 - angle_deg, rise_m)
-    return min(max(int((angle_deg - LOWEST_DEG) * (rows / (HIGHEST_DEG - LOWEST_DEG)) + 0.5), 0), rows)
+    return min(
+        max(int((angle_deg - LOWEST_DEG) * (rows / (HIGHEST_DEG - LOWEST_DEG)) + 0.5), 0), rows
+    )
 
 
 @inlined
@@ -128,15 +137,15 @@ def paint_span(
     """A vertical line between two heights above the ground, where nothing is nearer."""
     labels, depth_m = canvas.labels, canvas.depth_m
     rows = labels.shape[1]
-    low = _row_at(low_m - canvas.camera_height_m, distance_m, rows)
-    high = _row_at(high_m - canvas.camera_height_m, distance_m, rows)
+    low = row_at(low_m - canvas.camera_height_m, distance_m, rows)
+    high = row_at(high_m - canvas.camera_height_m, distance_m, rows)
     for row in range(np.uint32(low), np.uint32(high)):
         if distance_m < depth_m[column, row]:
             depth_m[column, row] = distance_m
             labels[column, row] = label.value
 
 
-@compiled
+@inlined
 def paint_body(
     canvas: Canvas,
     bearing_rad: float,
@@ -163,7 +172,9 @@ def paint_tree(
     canvas: Canvas, bearing_rad: float, distance_m: float, height_m: float, radius_m: float
 ) -> None:
     paint_body(canvas, bearing_rad, distance_m, 0.03 * height_m, 0.0, height_m / 2, 0.0, Label.TREE)
-    paint_body(canvas, bearing_rad, distance_m, radius_m, 0.25 * height_m, height_m, 1.0, Label.TREE)
+    paint_body(
+        canvas, bearing_rad, distance_m, radius_m, 0.25 * height_m, height_m, 1.0, Label.TREE
+    )
 
 
 @compiled
@@ -173,4 +184,6 @@ def paint_pole(
     paint_body(canvas, bearing_rad, distance_m, 0.15, 0.0, height_m, 0.0, Label.LAMP_POST)
     if has_sign:
         low_m = height_m - 0.8
-        paint_body(canvas, bearing_rad, distance_m - 0.1, 0.4, low_m, height_m, 0.0, Label.TRAFFIC_SIGN)
+        paint_body(
+            canvas, bearing_rad, distance_m - 0.1, 0.4, low_m, height_m, 0.0, Label.TRAFFIC_SIGN
+        )

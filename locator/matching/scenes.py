@@ -12,14 +12,29 @@ from locator.matching.world import (
     TILE_M,
     Ground,
     World,
+    ground_at,
 )
 
-WAY_SPACING_M = 4
-OPEN_SPACING_M = 7
+WAY_SPACING_M = 5
+OPEN_SPACING_M = 8
 PARK_SPACING_M = 12
 _ROADSIDE_M = 16  # farther from any way, unmapped ground is mostly private
 _REACH_M = 48
 _WAY_BITS = ROAD_CENTRE_BIT | PATH_CENTRE_BIT
+
+ON_ROAD, ON_PATH, IN_THE_OPEN = range(3)
+# Most street photos are taken from a road. Per scene, as the log of a ratio.
+KIND_LOG_PRIOR = np.array([0.0, -0.8, -1.5], np.float32)
+
+
+@compiled
+def scene_kinds(world: World, xy_m: NDArray[np.float32]) -> NDArray[np.uint8]:
+    kinds = np.full(len(xy_m), IN_THE_OPEN, np.uint8)
+    for scene in range(len(xy_m)):
+        pixel = ground_at(world, xy_m[scene, 0], xy_m[scene, 1])
+        if pixel & _WAY_BITS:
+            kinds[scene] = ON_ROAD if pixel & ROAD_CENTRE_BIT else ON_PATH
+    return kinds
 
 
 def has_ways(world: World) -> bool:

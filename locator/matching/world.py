@@ -18,7 +18,6 @@ SIGHT_RANGE_M = 320.0  # under TILE_M, so that a tile's scenes see only the tile
 POINT_CLASS_NAMES = tuple(CLASSES)  # a point's class is a position in this tuple
 
 
-
 class Ground(IntEnum):
     """The low bits of a ground pixel."""
 

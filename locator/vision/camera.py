@@ -4,7 +4,7 @@
 Bearings are degrees clockwise from the image's centre column, elevations degrees above the horizon.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -47,6 +47,18 @@ class Camera:
             [[np.cos(roll), 0, np.sin(roll)], [0, 1, 0], [-np.sin(roll), 0, np.cos(roll)]]
         )
         return about_right @ about_forward
+
+    def zoomed(self, log_ratio: float) -> "Camera":
+        """The same picture through a longer lens: the horizon stays on its row."""
+        if self.is_full_circle:
+            return self
+        shrink = np.exp(-log_ratio)
+        if self.projection != "perspective":
+            return replace(self, hfov_deg=float(min(self.hfov_deg * shrink, 359.9)))
+        half_deg, pitch_deg = np.degrees(
+            np.arctan(np.tan(np.radians([self.hfov_deg / 2, self.pitch_deg])) * shrink)
+        ).tolist()
+        return replace(self, hfov_deg=2 * half_deg, pitch_deg=pitch_deg)
 
     def to_angles(self, u: ArrayLike, v: ArrayLike) -> tuple[Floats, Floats]:
         """Bearing in [-180, 180] and elevation of image points."""

@@ -16,6 +16,7 @@ HIGHEST_DEG = 74.0
 ROWS = 212
 ROW_DEG = (HIGHEST_DEG - LOWEST_DEG) / ROWS
 HORIZON_ROW = round(-LOWEST_DEG / ROW_DEG)  # the first row above the horizon
+_POOL = 4
 
 
 def to_level_view(labels: NDArray[np.uint8], camera: Camera, columns: int) -> NDArray[np.uint8]:
@@ -25,6 +26,16 @@ def to_level_view(labels: NDArray[np.uint8], camera: Camera, columns: int) -> ND
     if camera.is_full_circle:
         u = u.clip(1e-5, 1 - 1e-5)
     return _sample(labels, u * labels.shape[1] - 0.5, v * labels.shape[0] - 0.5)
+
+
+def to_pooled_view(labels: NDArray[np.uint8], camera: Camera, columns: int) -> NDArray[np.uint8]:
+    """A level view that keeps the poles and signs which are narrower than its columns."""
+    fine = np.roll(to_level_view(labels, camera, columns * _POOL), _POOL // 2, axis=0)
+    cells = fine.reshape(columns, _POOL, ROWS)
+    view = cells[:, _POOL // 2].copy()
+    for thin in (Label.LAMP_POST, Label.TRAFFIC_SIGN):
+        view[(cells == thin).any(axis=1)] = thin
+    return view
 
 
 def from_level_view(view: NDArray[np.uint8], camera: Camera, width_px: int) -> NDArray[np.uint8]:

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
+from locator.precision import fast_precision
 from locator.vision.camera import Camera
 from locator.vision.network import BACKBONE_NAME, Backbone, Head, to_pixels
 from locator.vision.observation import Observation
@@ -31,5 +32,6 @@ class Segmenter:
     @torch.inference_mode()
     def _label(self, rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
         pixels = to_pixels(rgb[None]).to(self.device)
-        logits = self.head(self.backbone(pixels), pixels)[0]
+        with fast_precision(self.device):
+            logits = self.head(self.backbone(pixels), pixels)[0]
         return logits.max(0).indices.to("cpu", torch.uint8).numpy()

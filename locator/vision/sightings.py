@@ -5,24 +5,20 @@ from numpy.typing import NDArray
 
 from locator.compiled import compiled
 from locator.vision.camera import Camera
-from locator.vision.level_view import HIGHEST_DEG, LOWEST_DEG, ROWS, to_level_view
+from locator.vision.level_view import HIGHEST_DEG, LOWEST_DEG, ROWS, to_pooled_view
 from locator.vision.observation import Label, Observation, Sighting
 
 BOX_LABELS = (Label.BUILDING, Label.TREE, Label.WATER, Label.LAMP_POST, Label.TRAFFIC_SIGN)
 BOX_COLUMNS = 128
-BOX_ROWS = ROWS // 4
 _POOL = 4
+BOX_ROWS = ROWS // _POOL
 _WIDEST_DEG = 30.0  # a terrace or a row of trees is cut into equal parts no wider than this
 _STEP_RATIO = 1.35  # a jump this large in its height starts a new object
 _KIND = np.array([BOX_LABELS.index(label) if label in BOX_LABELS else -1 for label in Label])
 
 
 def observe_labels(labels: NDArray[np.uint8], camera: Camera) -> Observation:
-    fine = np.roll(to_level_view(labels, camera, BOX_COLUMNS * _POOL), _POOL // 2, axis=0)
-    cells = fine.reshape(BOX_COLUMNS, _POOL, BOX_ROWS, _POOL)
-    view = cells[:, _POOL // 2, :, _POOL // 2].copy()
-    for thin in (Label.LAMP_POST, Label.TRAFFIC_SIGN):
-        view[(cells == thin).mean(axis=(1, 3)) >= 0.25] = thin
+    view = to_pooled_view(labels, camera, BOX_COLUMNS)[:, _POOL // 2 :: _POOL].copy()
     sightings = tuple(
         Sighting(BOX_LABELS[int(kind)].name.lower(), (bearing + 180) % 360 - 180, *rest)
         for kind, bearing, *rest in find_boxes(view).tolist()

@@ -11,7 +11,7 @@ from locator.vision.camera import Camera
 PATCH_PX = 14
 PANORAMA_PATCHES_PER_TURN = 112
 PANORAMA_ELEVATIONS_DEG = (-32.0, 74.0)  # below is the vehicle, above is stretched beyond use
-PHOTO_PATCHES = 1300
+PHOTO_PATCHES = 1000
 TILE_PATCHES = 28
 OVERLAP_PATCHES = 2
 

@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 
+from locator.precision import fast_precision
 from locator.vision.camera import FULL_PANORAMA
 from locator.vision.network import LABELS_PER_PATCH, Backbone, to_pixels
 from locator.vision.tiling import PATCH_PX, cut_tiles
@@ -56,7 +57,7 @@ def _backbone() -> Backbone:
 def cached_features(rgb: NDArray[np.uint8], cache_folder: Path) -> NDArray[np.float16]:
     path = cache_folder / f"{zlib.crc32(rgb.tobytes()):08x}-{rgb.size}.npy"
     if not path.exists():
-        with torch.inference_mode():
+        with torch.inference_mode(), fast_precision():
             features = _backbone()(to_pixels(rgb[None]))[0].permute(1, 2, 0)
         cache_folder.mkdir(parents=True, exist_ok=True)
         np.save(path, features.half().contiguous().numpy())
@@ -89,10 +90,11 @@ def patch_labelled_samples(data_folder: Path, cache_folder: Path) -> Iterator[Sa
         else:
             size = (bits.shape[1] * PATCH_PX, bits.shape[0] * PATCH_PX)
             rgb = np.asarray(image.resize(size, Image.Resampling.BICUBIC))
-        # Only a patch's middle is trusted: an edge may run through the rest.
-        middle = np.pad(np.ones((LABELS_PER_PATCH - 4,) * 2, np.uint16), 2)
+        allowed = np.kron(bits, np.ones((LABELS_PER_PATCH,) * 2, np.uint16))
+        # Where two labels meet, the true edge may run through either patch.
+        allowed[cv2.morphologyEx(allowed, cv2.MORPH_GRADIENT, np.ones((7, 7))) != 0] = 0
         source = "panoramas" if row["tile"] else "globe"
-        yield Sample(source, rgb, cached_features(rgb, cache_folder), np.kron(bits, middle))
+        yield Sample(source, rgb, cached_features(rgb, cache_folder), allowed)
 
 
 def _distort(

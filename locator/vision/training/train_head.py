@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 from tqdm import trange
 
+from locator.precision import fast_precision
 from locator.vision.detector import HEAD_PATH
 from locator.vision.network import LABELS_PER_PATCH, Head, to_pixels
 from locator.vision.observation import Label
@@ -28,7 +29,9 @@ def train(samples: list[Sample], steps: int, checkpoint: Path) -> Head:
     rng = np.random.default_rng(0)
     head = Head().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimizer, 3e-3, total_steps=steps, pct_start=0.1
+    )
     samples = [sample for sample in samples if min(sample.features.shape[:2]) >= CROP_PATCHES]
     sizes = Counter(sample.source for sample in samples)
     chances = np.array([sizes[sample.source] ** -0.35 for sample in samples])
@@ -37,9 +40,10 @@ def train(samples: list[Sample], steps: int, checkpoint: Path) -> Head:
         features, rgb, allowed = map(
             np.stack, zip(*(_crop(samples[pick], rng) for pick in picks), strict=True)
         )
-        logits = head(torch.tensor(features).float().movedim(-1, 1), to_pixels(rgb))
+        with fast_precision():
+            logits = head(torch.tensor(features).float().movedim(-1, 1), to_pixels(rgb))
         optimizer.zero_grad()
-        _loss(logits, torch.tensor(allowed.astype(np.int32))).backward()
+        _loss(logits.float(), torch.tensor(allowed.astype(np.int32))).backward()
         optimizer.step()
         schedule.step()
         if step % 200 == 199 or step == steps - 1:

@@ -1,0 +1,180 @@
+"""Inventing a street that the map could describe: all that a map leaves out, or has wrong.
+
+`harshness` scales the errors and the clutter. Training draws it from TRAINING_HARSHNESS.
+"""
+
+import numpy as np
+from numpy.random import lognormal, normal, poisson, random, uniform
+from numpy.typing import NDArray
+
+from locator.compiled import compiled, inlined
+from locator.evaluation.clutter import add_clutter, chance, invent_tree, mislabel, roadside
+from locator.matching.rays import NO_BUILDING, cast, fan, points_near
+from locator.matching.render import POINT_LABEL, Canvas, paint_ground, paint_pole, paint_span
+from locator.matching.world import BRIDGE_BIT, Ground, World, ground_at
+from locator.vision.level_view import ROWS
+from locator.vision.observation import Label
+
+TRAINING_HARSHNESS = (0.3, 1.0)
+
+
+@compiled
+def invent_view(
+    world: World, pose: NDArray, camera_height_m: float, columns: int, harshness: float, seed: int
+) -> NDArray[np.uint8]:
+    """A level view from `pose`: x, y and grid heading in radians."""
+    np.random.seed(seed)
+    x_m, y_m, heading_rad = pose
+    on_bridge = ground_at(world, x_m, y_m) & BRIDGE_BIT
+    # Roads are mapped as lines of a guessed width, so the ground is drawn shifted and scaled.
+    ground = paint_ground(
+        world,
+        x_m + normal(0, 0.8 * harshness),
+        y_m + normal(0, 0.8 * harshness),
+        heading_rad,
+        camera_height_m * lognormal(0, 0.22 * harshness) * (uniform(1, 1.8) if on_bridge else 1),
+        columns,
+        ROWS,
+        _invent_surfaces(harshness),
+    )
+    canvas = Canvas(ground.labels, ground.depth_m, heading_rad, camera_height_m)
+    walls_m = _add_buildings(canvas, world, x_m, y_m, harshness, seed)
+    trees = (lognormal(np.log(12.5), 0.28), 0.9 if chance(0.3) else 0.05)
+    mapped_trees = _add_mapped_points(canvas, world, x_m, y_m, trees, harshness)
+    street = roadside(world, x_m, y_m)
+    add_clutter(canvas, world, (x_m, y_m), street, walls_m, trees, mapped_trees, harshness)
+    mislabel(canvas.labels, harshness)
+    return canvas.labels
+
+
+@compiled
+def _invent_surfaces(harshness: float) -> NDArray[np.uint8]:
+    """[patch, Ground value]: the label that each kind of ground gets."""
+    labels = np.empty((16, 8), np.uint8)
+    green, asphalt = random() ** 3, random() ** 2
+    road_as_path = harshness * random() ** 2.5
+    path_as_road = uniform(0, 0.9)
+    water_seen = 0.0 if chance(0.15 * harshness) else uniform(0.5, 1.3)
+    rail_seen = 0.0 if chance(0.8) else random()
+    grass_seen = 0.1 if chance(0.12 * harshness) else uniform(0.6, 1.3)
+    for patch in labels:
+        paved = Label.ROAD if chance(asphalt) else Label.PATH
+        patch[:] = Label.GRASS.value if chance(green) else paved.value
+        patch[Ground.ROAD.value] = Label.PATH.value if chance(road_as_path) else Label.ROAD.value
+        patch[Ground.PATH.value] = Label.ROAD.value if chance(path_as_road) else Label.PATH.value
+        patch[Ground.RAIL.value] = (
+            Label.RAIL.value if chance(rail_seen) else patch[Ground.ROAD.value]
+        )
+        if chance(water_seen):
+            patch[Ground.WATER.value] = Label.WATER.value
+        if chance(grass_seen):
+            patch[Ground.GRASS.value] = Label.GRASS.value if chance(0.9) else Label.TREE.value
+            patch[Ground.WOOD.value] = Label.GRASS.value if chance(0.5) else Label.TREE.value
+    return labels
+
+
+@inlined
+def _draw(key: int, salt: int) -> float:
+    """A number in [0, 1) that is the same for every ray that meets the same thing."""
+    mixed = (key * 0x9E3779B1 + salt * 0x85EBCA6B) & 0xFFFFFFFF
+    mixed = ((mixed ^ (mixed >> 15)) * 0x2C1B3C6D) & 0xFFFFFFFF
+    mixed = ((mixed ^ (mixed >> 13)) * 0x297A2D39) & 0xFFFFFFFF
+    return (mixed ^ (mixed >> 16)) / 2**32
+
+
+@inlined
+def _draw_spread(key: int, salt: int) -> float:
+    """Like `_draw`, with a deviation of about 1 around 0, and long tails."""
+    share = 0.002 + 0.996 * _draw(key, salt)
+    return 0.55 * np.log(share / (1 - share))
+
+
+@compiled
+def _add_buildings(
+    canvas: Canvas, world: World, x_m: float, y_m: float, harshness: float, seed: int
+) -> NDArray[np.float32]:
+    """Returns the distance to the first mapped wall in each column."""
+    columns = len(canvas.labels)
+    directions = fan(canvas.heading_rad, 2 * np.pi / columns, columns)
+    distance_m, building = cast(world, x_m, y_m, directions, 3)
+    usual_m = uniform(11, 24) if chance(0.7) else uniform(4.5, 12)
+    house_spread, block_spread = harshness * uniform(0.02, 0.22), harshness * uniform(0.02, 0.3)
+    block_rad, gables = uniform(0, np.pi), 2.2 * random() * random()
+    gone = 0.1 * harshness * random() ** 3
+    horizon_m, horizon_label = 0.0, Label.BUILDING
+    for column in range(columns):
+        if column == 0 or chance(12 / columns):
+            horizon_m = lognormal(np.log(15.0), 0.5) if chance(0.9) else 0.0
+            horizon_label = Label.BUILDING if chance(0.5) else Label.TREE
+        paint_span(canvas, column, 400.0, -2.0, horizon_m, horizon_label)
+    for layer in range(3):
+        last, height_m, shift_m = NO_BUILDING, 0.0, 0.0
+        for column in range(columns):
+            number, range_m = building[column, layer], distance_m[column, layer]
+            if number == NO_BUILDING:
+                continue
+            key = number + seed
+            east_m, north_m = directions[column, 0] * range_m, directions[column, 1] * range_m
+            along_m = east_m * np.sin(block_rad) + north_m * np.cos(block_rad)
+            if number != last:
+                last, shift_m = number, 0.35 * harshness * _draw_spread(key, 1)
+                block = int((east_m + 9000) // 90) * 977 + int((north_m + 9000) // 90) + seed
+                height_m = _invent_height(world, number, key, usual_m, house_spread)
+                if world.building_height_m[number] == 0:
+                    height_m *= np.exp(block_spread * _draw_spread(block, 2))
+            if _draw(key, 3) < gone + 0.15 * (world.building_area_m2[number] < 60):
+                continue
+            top_m = height_m
+            if world.building_area_m2[number] > 400 and _draw(key, 4) < 0.4 * harshness:
+                wing = key + int((along_m + 9000) // 22)
+                top_m *= np.exp(0.25 * _draw_spread(wing, 5))
+            # Gables, dormers and chimneys: a zigzag along the street.
+            phase = (along_m / (4 + 10 * _draw(key, 6)) + _draw(key, 7)) % 1
+            top_m += gables * _draw(key, 8) * min(top_m / 8, 1.5) * (1 - 4 * abs(phase - 0.5))
+            range_m = max(range_m + shift_m, 0.7)
+            paint_span(canvas, column, range_m, 0.0, max(top_m, 2.2), Label.BUILDING)
+    return distance_m[:, 0].copy()
+
+
+@compiled
+def _invent_height(world: World, number: int, key: int, usual_m: float, spread: float) -> float:
+    area_m2 = world.building_area_m2[number]
+    if world.building_height_m[number] > 0:
+        return world.building_height_m[number] * np.exp(0.15 * _draw_spread(key, 9))
+    if _draw(key, 10) < (0.85 if area_m2 < 22 else 0.35 if area_m2 < 40 else 0.05):
+        return 2.4 + 2 * _draw(key, 11)
+    if area_m2 > 300:
+        spread += 0.08 * np.log(area_m2 / 300)
+        usual_m = usual_m**0.7 * 18**0.3
+    return usual_m * np.exp(spread * _draw_spread(key, 12))
+
+
+@compiled
+def _add_mapped_points(
+    canvas: Canvas,
+    world: World,
+    x_m: float,
+    y_m: float,
+    trees: tuple[float, float],
+    harshness: float,
+) -> int:
+    """Returns how many trees the map has nearby."""
+    felled, noticed = harshness * uniform(0.02, 0.3), uniform(0.2, 1.0)
+    points = points_near(world, x_m, y_m, 110.0)
+    tree_count = 0
+    for point in range(len(points)):
+        label = POINT_LABEL[int(points[point, 3])]
+        range_m = max(points[point, 1] + normal(0, 0.5 * harshness), 1.0)
+        bearing_rad = points[point, 0] + normal(0, 0.5 * harshness) / range_m
+        if label == Label.TREE:
+            tree_count += range_m < 60
+            if not chance(felled):
+                invent_tree(canvas, bearing_rad, range_m, trees)
+        elif label != Label.UNKNOWN and chance(noticed * (1 - range_m / 45)):
+            height_m = points[point, 2] * lognormal(0, 0.25)
+            paint_pole(canvas, bearing_rad, range_m, height_m, label == Label.TRAFFIC_SIGN)
+    for _ in range(poisson(6 * harshness * noticed)):
+        has_sign = chance(0.3)
+        height_m = uniform(2.5, 4.0) if has_sign else uniform(3.0, 10.0)
+        paint_pole(canvas, uniform(0, 2 * np.pi), uniform(3, 28), height_m, has_sign)
+    return tree_count

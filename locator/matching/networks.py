@@ -1,0 +1,148 @@
+"""The networks that compare a photo with the map. They train on simulated views alone."""
+
+from functools import cache
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from locator.matching import map_features as mapped
+from locator.matching import view_features as seen
+from locator.matching.scan import CHANNELS, DESCRIPTOR_SCALE, HARMONICS
+from locator.matching.stamps import SHORTLISTER_PATH, VERIFIER_PATH
+from locator.matching.view_features import FEATURES, GROUND_START, PER_RAY, RAYS_PER_SECTOR, SECTORS
+
+
+class Ring(nn.Module):
+    """Residual convolutions around the circle, each told the average of the whole view."""
+
+    def __init__(self, features: int, width: int, strides: tuple[int, ...]) -> None:
+        super().__init__()
+        hidden = width * 3 // 2
+        self.strides = strides
+        self.stem = nn.Linear(features, width)
+        self.near = nn.ModuleList(nn.Linear(3 * width, hidden, bias=False) for _ in strides)
+        self.whole = nn.ModuleList(nn.Linear(width, hidden) for _ in strides)
+        self.back = nn.ModuleList(nn.Linear(hidden, width, bias=False) for _ in strides)
+
+    def forward(self, features: Tensor, visible: Tensor | None = None) -> Tensor:
+        state = self.stem(features)
+        for stride, near, whole, back in zip(
+            self.strides, self.near, self.whole, self.back, strict=True
+        ):
+            if visible is None:
+                average = state.mean(1, keepdim=True)
+            else:
+                visible = visible.to(state.dtype)
+                state = state * visible
+                average = state.sum(1, keepdim=True) / (visible.sum(1, keepdim=True) + 1)
+            around = torch.cat([state.roll(stride, 1), state, state.roll(-stride, 1)], -1)
+            state = state + back(functional.relu(near(around) + whole(average)))
+        return state
+
+
+def visible_sectors(view: Tensor) -> Tensor:
+    return view[..., seen.SEEN : GROUND_START : PER_RAY].amax(-1, keepdim=True)
+
+
+class Shortlister(nn.Module):
+    """Embeds both sides as Fourier series of bearing, so that one product scores any heading."""
+
+    waves: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.view_ring, self.view_out = Ring(FEATURES, 96, (1, 2, 4)), nn.Linear(96, CHANNELS)
+        self.map_ring, self.map_out = Ring(FEATURES, 64, (1, 2)), nn.Linear(64, CHANNELS)
+        angles = torch.outer(torch.arange(1, HARMONICS + 1), torch.arange(SECTORS))
+        angles = angles * (2 * torch.pi / SECTORS)
+        waves = torch.cat([torch.full((1, SECTORS), 0.5), angles.cos(), angles.sin()])
+        self.register_buffer("waves", waves, persistent=False)
+
+    def embed_view(self, view: Tensor) -> Tensor:
+        """[view, wave, channel]; its length says how sure the view can be."""
+        visible = visible_sectors(view)
+        return (self.waves @ (self.view_out(self.view_ring(view, visible)) * visible)).float()
+
+    def embed_map(self, scene: Tensor) -> Tensor:
+        """[scene, wave, channel], of unit length and within what a byte holds."""
+        series = (self.waves @ self.map_out(self.map_ring(scene))).float()
+        limit = 127 / DESCRIPTOR_SCALE
+        return functional.normalize(series, dim=(1, 2)).clamp(-limit, limit)
+
+
+# The verifier's outputs. All but the first are what to add to the pose and camera it was given.
+SCORE, RIGHT, FORWARD, TURN, PITCH, ROLL, ZOOM, CAMERA_HEIGHT = range(8)
+OUTPUT_UNITS = (1.0, 2.0, 2.0, 2.5, 1.5, 1.5, 0.1, 0.25)  # metres, degrees and logs
+_PAIR_FEATURES = 6
+
+
+class Verifier(nn.Module):
+    """Reads a photo over the map at one pose: how well do they fit, and what would fit better?"""
+
+    def __init__(self) -> None:
+        super().__init__()
+        width = 80
+        features = 2 * FEATURES + _PAIR_FEATURES * RAYS_PER_SECTOR
+        self.ring = Ring(features, width, (1, 2, 4, 1))
+        self.votes = nn.Linear(width, 8)
+        self.overall = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 8))
+
+    def forward(self, view: Tensor, scene: Tensor, bearing_rad: Tensor) -> Tensor:
+        """[pose, output] in OUTPUT_UNITS, from some or all sectors and their bearings."""
+        visible = visible_sectors(view)
+        state = self.ring(torch.cat([view, scene, _pair(view, scene)], -1), visible)
+        state = state * visible.to(state.dtype)
+        count = visible.sum(1).float() + 1
+        votes = self.votes(state).float() * visible
+        score, across, along, turn, lift, lean, stretch, height = votes.unbind(-1)
+        # Each sector votes in its own axes, which spares the network from learning each bearing.
+        sine, cosine = bearing_rad.sin(), bearing_rad.cos()
+        outputs = [
+            score * count / 8,
+            along * sine + across * cosine,
+            along * cosine - across * sine,
+            turn,
+            lift * cosine + lean * sine,
+            lean * cosine - lift * sine,
+            stretch * sine,
+            height,
+        ]
+        overall = self.overall(state.sum(1) / count.to(state.dtype)).float()
+        return torch.stack(outputs, -1).sum(1) / count + overall
+
+
+def _pair(view: Tensor, scene: Tensor) -> Tensor:
+    """Per ray, the building and camera heights that this pose implies, and how they vary."""
+    photo = view[..., :GROUND_START].unflatten(-1, (RAYS_PER_SECTOR, PER_RAY)).flatten(1, 2)
+    place = scene[..., :GROUND_START].unflatten(-1, (RAYS_PER_SECTOR, PER_RAY)).flatten(1, 2)
+    roofed = photo[..., seen.ROOF_IS_CLEAR] * place[..., mapped.HAS_WALL]
+    height = (photo[..., seen.ROOF] - place[..., mapped.NEARNESS]) * roofed
+    usual = height.sum(1, keepdim=True) / (roofed.sum(1, keepdim=True) + 0.1)
+    step = 12 * (height - height.roll(1, 1)) * roofed * roofed.roll(1, 1)
+    known = photo[..., seen.ROOF] - place[..., mapped.KNOWN_ROOF]
+    base = photo[..., seen.BASE] - place[..., mapped.CLOSENESS]
+    pair = [
+        2 * height,
+        (5 * (height - usual) * roofed).tanh(),
+        step.tanh(),
+        step.abs().tanh(),
+        (5 * known * roofed * place[..., mapped.HAS_HEIGHT]).tanh(),
+        (3 * base * photo[..., seen.BASE_IS_CLEAR]).tanh(),
+    ]
+    return torch.stack(pair, -1).reshape(*view.shape[:2], -1)
+
+
+@cache
+def load_shortlister() -> Shortlister:
+    network = Shortlister().eval().requires_grad_(False)
+    network.load_state_dict(load_file(SHORTLISTER_PATH))
+    return network
+
+
+@cache
+def load_verifier() -> Verifier:
+    network = Verifier().eval().requires_grad_(False)
+    network.load_state_dict(load_file(VERIFIER_PATH))
+    return network

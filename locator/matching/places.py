@@ -1,0 +1,53 @@
+"""From many scored positions to a few distinct places."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gisdata.geometry import CityFrame
+from locator.compiled import compiled
+from locator.matching.results import PLACE_SEPARATION_M
+
+HEAT_POINTS = 400
+
+
+def best_first(scores: NDArray, count: int) -> NDArray[np.intp]:
+    """Positions of the `count` highest scores."""
+    count = min(count, len(scores))
+    best = np.argpartition(scores, len(scores) - count)[len(scores) - count :]
+    return best[np.argsort(-scores[best], kind="stable")]
+
+
+def distinct_places(
+    xy_m: NDArray, scores: NDArray, count: int, separation_m: float = PLACE_SEPARATION_M
+) -> NDArray[np.intp]:
+    """Positions of up to `count` rows, best first, with no better one of them nearby."""
+    order = best_first(scores, 100 * count)  # more than fit around one place
+    # The margin keeps places apart when their positions are rounded, or measured on a sphere.
+    return order[_thin(xy_m[order].astype(np.float64), count, separation_m * 1.01)]
+
+
+@compiled
+def _thin(xy_m: NDArray, count: int, separation_m: float) -> NDArray[np.int64]:
+    kept, size = np.empty(count, np.int64), 0
+    for row in range(len(xy_m)):
+        for other in kept[:size]:
+            east_m, north_m = xy_m[row, 0] - xy_m[other, 0], xy_m[row, 1] - xy_m[other, 1]
+            if east_m**2 + north_m**2 < separation_m**2:
+                break
+        else:
+            kept[size] = row
+            size += 1
+            if size == count:
+                break
+    return kept[:size]
+
+
+def heat_points(
+    frame: CityFrame, xy_m: NDArray, scores: NDArray
+) -> tuple[tuple[float, float, float], ...]:
+    """Latitude, longitude and weight of the best positions, the last of them faint."""
+    kept = distinct_places(xy_m, scores, HEAT_POINTS, PLACE_SEPARATION_M / 2)
+    below = scores[kept[0]] - scores[kept]
+    weights = np.exp(-3.5 * below / max(below[-1], 1e-9))
+    lon, lat = frame.to_lonlat(xy_m[kept]).T
+    return tuple(zip(lat.tolist(), lon.tolist(), weights.tolist(), strict=True))

@@ -1,0 +1,162 @@
+"""Observations and a city in, ranked places out: the one entry to both methods."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from locator.matching.index import CityIndex
+from locator.matching.networks import CAMERA_HEIGHT
+from locator.matching.places import distinct_places, heat_points
+from locator.matching.probability import pyramid_probabilities, sightline_probabilities
+from locator.matching.pyramid import PyramidIndex, encode_sightings
+from locator.matching.render import CAMERA_HEIGHT_M
+from locator.matching.results import RELIABLE_PROBABILITY, Candidate, Hints, Ranking, ViewPose
+from locator.matching.sightline import allowed_headings_rad, search, total_scores
+from locator.matching.stamps import VERIFIER_PATH, index_stamp, weights_version
+from locator.matching.together import join_ring, ring_camera, ring_order
+from locator.matching.view_features import USUAL_CAMERA_HEIGHT_M
+from locator.threads import map_on_cores
+from locator.vision.camera import FULL_PANORAMA, Camera
+from locator.vision.observation import Observation
+
+METHODS = ("sightline", "pyramid")
+MOST_CANDIDATES = 200
+MOST_PHOTOS = 12
+PYRAMID_HEADINGS = 32
+
+
+def rank(
+    index: CityIndex,
+    observations: Sequence[Observation],
+    hints: Hints = Hints(),  # noqa: B008 (it is frozen)
+    method: str = "sightline",
+    top: int = 10,
+) -> Ranking:
+    """Several observations are photos from one spot, with unknown angles between them."""
+    if method not in METHODS:
+        raise ValueError(f"There is no method {method!r}. Use {' or '.join(METHODS)}.")
+    if not 1 <= top <= MOST_CANDIDATES:
+        raise ValueError(f"Ask for 1 to {MOST_CANDIDATES} candidates, not {top}.")
+    if not 1 <= len(observations) <= MOST_PHOTOS:
+        raise ValueError(f"Give 1 to {MOST_PHOTOS} photos of one spot, not {len(observations)}.")
+    scenes = index.scenes_within(hints.within)
+    if not len(scenes):
+        raise ValueError(
+            "The search area holds no place where a camera can stand. "
+            "Check that it lies in this city, as west, south, east, north."
+        )
+    rank_by = _rank_by_pyramid if method == "pyramid" else _rank_by_sightline
+    candidates, heat = rank_by(index, scenes, observations, hints, top)
+    return Ranking(
+        candidates=tuple(candidates[:top]),
+        heat=heat,
+        reliable=candidates[0].probability >= RELIABLE_PROBABILITY,
+        model_version=f"{method}-{index_stamp()}-{weights_version(VERIFIER_PATH)}",
+    )
+
+
+def _rank_by_sightline(
+    index: CityIndex, scenes: NDArray, observations: Sequence[Observation], hints: Hints, top: int
+) -> tuple[list[Candidate], tuple]:
+    labels = [observation.labels for observation in observations if observation.labels is not None]
+    if len(labels) < len(observations):
+        raise ValueError("The sightline method needs a label for each pixel, not only boxes.")
+    cameras = [observation.camera for observation in observations]
+    order = ring_order(labels, cameras)
+    if order:
+        camera = ring_camera(cameras)
+        labels, cameras = [join_ring([labels[view] for view in order], camera)], [FULL_PANORAMA]
+    found = search(index, scenes, labels, cameras, hints, top)
+    places = found.places
+    probabilities = sightline_probabilities(found, len(scenes))
+    heights_m = USUAL_CAMERA_HEIGHT_M * np.exp(places.verdicts[..., CAMERA_HEIGHT].mean(axis=1))
+    candidates = []
+    for place, score in enumerate(total_scores(places)[:top]):
+        headings_rad, fitted = places.headings_rad[place], found.cameras[place]
+        if order:
+            turns_rad = 2 * np.pi * np.argsort(order) / len(order)
+            headings_rad = headings_rad + turns_rad
+            fitted = [_tilted_like(camera, fitted[0], turn_rad) for turn_rad in turns_rad]
+        candidates.append(
+            _candidate(
+                index,
+                places.xy_m[place],
+                headings_rad,
+                fitted,
+                probabilities[place],
+                score,
+                heights_m[place],
+            )
+        )
+    scores = np.append(total_scores(places), total_scores(found.considered))
+    return candidates, heat_points(
+        index.frame, np.vstack([places.xy_m, found.considered.xy_m]), scores
+    )
+
+
+def _tilted_like(camera: Camera, panorama: Camera, turn_rad: float) -> Camera:
+    sine, cosine = float(np.sin(turn_rad)), float(np.cos(turn_rad))
+    return replace(
+        camera,
+        pitch_deg=panorama.pitch_deg * cosine - panorama.roll_deg * sine,
+        roll_deg=panorama.roll_deg * cosine + panorama.pitch_deg * sine,
+    )
+
+
+def _rank_by_pyramid(
+    index: CityIndex, scenes: NDArray, observations: Sequence[Observation], hints: Hints, top: int
+) -> tuple[list[Candidate], tuple]:
+    """Each photo keeps each scene's best heading, and the photos' distances add up."""
+    is_all = len(scenes) == index.scene_count
+    pyramid = index.pyramid if is_all else PyramidIndex(index.boxes, scenes)
+    scores, headings_rad = np.zeros(len(scenes)), []
+    for number, observation in enumerate(observations):
+        own_hints = Hints() if number else hints
+        ring_rad = allowed_headings_rad(index, scenes, own_hints, 2 * np.pi / PYRAMID_HEADINGS)
+        queries = [encode_sightings(observation.sightings, turn) for turn in np.degrees(ring_rad)]
+        least, best_rad = np.full(len(scenes), np.inf), np.zeros(len(scenes))
+        for turn_rad, distances in zip(
+            ring_rad, map_on_cores(pyramid.distances, queries), strict=True
+        ):
+            best_rad[distances < least] = turn_rad
+            np.minimum(least, distances, out=least)
+        scores -= least
+        headings_rad.append(best_rad)
+    xy_m = index.scene_xy_m[scenes]
+    places = distinct_places(xy_m, scores, top)
+    cameras = [observation.camera for observation in observations]
+    probabilities = pyramid_probabilities(len(places), len(scenes))
+    candidates = [
+        _candidate(
+            index,
+            xy_m[place],
+            [h[place] for h in headings_rad],
+            cameras,
+            chance,
+            scores[place],
+            CAMERA_HEIGHT_M,
+        )
+        for place, chance in zip(places, probabilities, strict=True)
+    ]
+    return candidates, heat_points(index.frame, xy_m, scores)
+
+
+def _candidate(
+    index: CityIndex,
+    xy_m: NDArray,
+    grid_headings_rad: Sequence[float] | NDArray,
+    cameras: Sequence[Camera],
+    probability: float,
+    score: float,
+    camera_height_m: float,
+) -> Candidate:
+    lon, lat = index.frame.to_lonlat(xy_m).tolist()
+    headings_deg = (
+        (np.degrees(grid_headings_rad) + index.frame.grid_north_deg(xy_m)) % 360
+    ).tolist()
+    views = tuple(ViewPose(*pair) for pair in zip(headings_deg, cameras, strict=True))
+    return Candidate(
+        lat, lon, headings_deg[0], float(probability), float(score), float(camera_height_m), views
+    )

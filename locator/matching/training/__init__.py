@@ -1,0 +1,1 @@
+"""Training the matching networks on views simulated from maps."""
