@@ -3,9 +3,7 @@
 from dataclasses import replace
 from operator import attrgetter
 
-from locator.matching.results import Candidate
 from locator.models import Claim, Stage
-from locator.places import describe_place
 from locator.positions import box_around, is_within
 from locator.searching import Query
 
@@ -37,12 +35,9 @@ def weigh_claim(claim: Claim) -> None:
     if anywhere.reliable and is_best == (anywhere.candidates[0] in inside):
         outcome = Claim.Outcome.SUPPORTED if is_best else Claim.Outcome.CONTRADICTED
 
-    def describe(found: Candidate) -> dict:
-        return describe_place(search.release, found, query.observations, query.sketch)
-
     claim.advance(
         Stage.DONE,
         outcome=outcome,
-        near=describe(best_near),
-        elsewhere=describe(rival) if rival else None,
+        near=query.describe(best_near),
+        elsewhere=query.describe(rival) if rival else None,
     )

@@ -4,6 +4,7 @@ import shutil
 import uuid
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -20,6 +21,12 @@ from locator.positions import distance_m, imagery_links
 from locator.wording import chance_in_words
 
 
+def protect_unless_examples(collector: Any, field: Any, cases: models.QuerySet, using: str) -> None:
+    """People's cases keep their city from being deleted. Its examples go with it."""
+    rule = models.PROTECT if cases.exclude(owner=None).exists() else models.CASCADE
+    rule(collector, field, cases, using)
+
+
 class CaseQuerySet(models.QuerySet):
     def visible_to(self, user: User) -> "CaseQuerySet":
         return self.filter(models.Q(owner=user) | models.Q(pk__in=user.shared_cases.all()))
@@ -34,7 +41,7 @@ class Case(models.Model):
         User, models.CASCADE, null=True, related_name="cases", help_text="An example has none."
     )
     shared_with = models.ManyToManyField(User, related_name="shared_cases")
-    city = models.ForeignKey(City, models.PROTECT, related_name="cases")
+    city = models.ForeignKey(City, protect_unless_examples, related_name="cases")
     title = models.CharField(max_length=200)
     created_at = models.DateTimeField(auto_now_add=True)
     simulated_at = models.PointField(

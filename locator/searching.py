@@ -2,10 +2,12 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
 
 from locator.building import open_index
+from locator.matching import results
 from locator.matching.ranking import rank
 from locator.matching.results import Hints, Ranking
 from locator.models import Candidate, Search, Stage
@@ -37,6 +39,9 @@ class Query:
             return rank_sketch(index, self.sketch, hints=hints, top=top)
         return rank(index, self.observations, hints=hints, method=self.search.method, top=top)
 
+    def describe(self, found: results.Candidate) -> dict[str, Any]:
+        return describe_place(self.search.release, found, self.observations, self.sketch)
+
 
 def run_search(search: Search) -> None:
     started_s = time.perf_counter()
@@ -55,7 +60,7 @@ def run_search(search: Search) -> None:
 
     candidates = []
     for position, found in enumerate(ranking.candidates, 1):
-        place = describe_place(search.release, found, query.observations, query.sketch)
+        place = query.describe(found)
         place |= {"point": point_at(place.pop("lat"), place.pop("lon")), "rank": position}
         candidates.append(Candidate(search=search, probability=found.probability, **place))
     with transaction.atomic():

@@ -15,7 +15,7 @@ from django.utils.module_loading import import_string
 from kombu.exceptions import OperationalError as QueueGone
 
 from gisdata import locks
-from locator.models import Claim, Job, Search, Stage
+from locator.models import Case, Claim, Job, Search, Stage
 
 MOST_ATTEMPTS = 3
 TIME_LIMIT_S = 20 * 60
@@ -69,6 +69,16 @@ def run_job(kind: str, job_id: str) -> None:
             reason = "Something went wrong on the server. Its log has the details for an admin."
             if pending.update(stage=Stage.FAILED, error=reason):  # or else it was just deleted
                 logger.exception("The %s %s failed", kind, job_id)
+
+
+@shared_task
+def warm_up(case_id: str) -> None:
+    """Compiles the ranking on an example now, so that nobody's first search waits for that."""
+    from locator.searching import Query
+
+    for case in Case.objects.filter(pk=case_id):
+        query = Query.of(Search(case=case, release=case.city.active_release))
+        query.describe(query.rank(query.search.hints, top=1).candidates[0])
 
 
 @worker_ready.connect

@@ -5,7 +5,7 @@ from locator.matching.results import HIT_RADIUS_M
 _CHANCES = (
     (0.9, "Very likely"),
     (0.65, "Likely"),
-    (0.35, "About as likely as not"),
+    (0.4, "An even chance"),
     (0.1, "Possible"),
     (0.0, "Unlikely"),
 )
@@ -13,7 +13,7 @@ _CHANCES = (
 
 def chance_in_words(probability: float) -> str:
     word = next(word for least, word in _CHANCES if probability >= least)
-    return f"{word}: {percent(probability)} that the spot is within {HIT_RADIUS_M:g} m of here"
+    return f"{word}: {percent(probability)} to be within {HIT_RADIUS_M:g} m"
 
 
 def percent(probability: float) -> str:

@@ -30,8 +30,11 @@ NARROWEST_WALL_DEG = 2.0
 POINT_RANGE_M = 45.0
 POSITION_SLACK_M = 1.0
 LOWEST_ROOF_M = 5.0  # a wall of unknown height is expected up to here
-ROOF_TOLERANCE = 0.25  # in log height
+HEIGHT_TOLERANCE, ROOF_TOLERANCE = 0.4, 0.125  # in log height: from the map's, and along a roof
+FOOT_TOLERANCE_DEG = 3.0
+THIN_RANGE_M = 20.0  # farther off, a pole is too thin for its absence to mean anything
 _ELEVATIONS_DEG = LOWEST_DEG + (np.arange(ROWS) + 0.5) * ROW_DEG
+_GROUNDS = (Label.ROAD, Label.PATH, Label.GRASS, Label.RAIL)
 _SCREENS = (Label.UNKNOWN, Label.TREE, Label.VEHICLE, Label.FENCE, Label.INDOOR)
 
 
@@ -121,6 +124,13 @@ class _View:
         bearings_deg = self.bearings_deg[columns]
         foot_deg = self._elevation_deg(0, range_m)
         roof_deg = self._elevation_deg(mapped_height_m or roof_m, range_m)
+        foot_row = is_wall.argmax(axis=1)
+        meets_ground = np.isin(labels[each, (foot_row - 1).clip(0)], _GROUNDS) & (foot_row > 0)
+        if status == "agrees" and meets_ground.mean() > 0.5:
+            rise_deg = np.median((_ELEVATIONS_DEG[foot_row] - foot_deg)[meets_ground])
+            if abs(rise_deg) > max(FOOT_TOLERANCE_DEG, -0.3 * foot_deg.mean()):
+                side = "farther off" if rise_deg > 0 else "nearer"
+                status, note = "partly", f"The skyline fits, but the wall's foot looks {side}."
         lines = self._lines(
             np.r_[bearings_deg, bearings_deg[::-1], bearings_deg[0]],
             np.r_[foot_deg, roof_deg[::-1], foot_deg[0]],
@@ -146,13 +156,16 @@ class _View:
         self, label: Label, column: int, range_m: float, height_m: float
     ) -> tuple[Status, str]:
         reach = round(np.degrees(np.arctan(POSITION_SLACK_M / range_m)) / COLUMN_DEG) + 1
-        low_deg, high_deg = self._elevation_deg(np.array([0.3, 0.8]) * height_m, range_m)
+        low_deg, high_deg = self._elevation_deg(np.array([0.4, 0.8]) * height_m, range_m)
         rows = (low_deg - ROW_DEG <= _ELEVATIONS_DEG) & (high_deg + ROW_DEG >= _ELEVATIONS_DEG)
         window = self.labels.take(range(column - reach, column + reach + 1), 0, mode="wrap")[
             :, rows
         ]
         if label == Label.TREE:
-            is_seen = (_share(window, Label.TREE) or 0) >= 0.3
+            cover = _share(window, Label.TREE) or 0
+            if 0.15 <= cover < 0.5:
+                return "partly", "There is foliage, but less than this tree should have."
+            is_seen = cover >= 0.5
         else:
             is_pole = np.isin(window, (Label.LAMP_POST, Label.TRAFFIC_SIGN))
             is_seen = is_pole.any(axis=0).sum() >= max(rows.sum() / 4, 1)
@@ -160,6 +173,8 @@ class _View:
             return "agrees", "The photo shows one here."
         if _share(window, label) is None:
             return "hidden", "Something stands in front of it."
+        if label != Label.TREE and range_m > THIN_RANGE_M:
+            return "hidden", "It is too thin to detect from this far."
         doubt = "" if label == Label.TREE else " Thin objects are often missed."
         return "disagrees", f"None was detected here.{doubt}"
 
@@ -198,14 +213,12 @@ def _judge_wall(
     if roofs_m is None:
         return "partly", "There is a wall, but its roof is not seen."
     roof_m = np.median(roofs_m)
-    if mapped_height_m and abs(np.log(roof_m / mapped_height_m)) > 1.5 * ROOF_TOLERANCE:
-        return (
-            "partly",
-            f"Its roof looks {roof_m:.0f} m high; the map says {mapped_height_m:.0f} m.",
-        )
-    if share < 0.7 or np.mean(np.abs(np.log(roofs_m / roof_m)) < ROOF_TOLERANCE / 2) < 0.6:
+    mapped = f"the map says {mapped_height_m:.0f} m" if mapped_height_m else "the map has no height"
+    if mapped_height_m and abs(np.log(roof_m / mapped_height_m)) > HEIGHT_TOLERANCE:
+        return "partly", f"Its roof looks {roof_m:.0f} m high; {mapped}."
+    if share < 0.7 or np.mean(np.abs(np.log(roofs_m / roof_m)) < ROOF_TOLERANCE) < 0.6:
         return "partly", "There is a wall, but the skyline does not follow it."
-    return "agrees", f"The skyline follows this wall, {roof_m:.0f} m up."
+    return "agrees", f"The skyline fits at {roof_m:.0f} m high; {mapped}."
 
 
 def _share(labels: NDArray[np.uint8], label: Label) -> float | None:

@@ -35,7 +35,7 @@ export const HeatLayer = L.GridLayer.extend({
       const { x, y } = this._map.project([lat, lon], coords.z).subtract(coords.scaleBy(size));
       if (Math.min(x, y) < -radius || Math.max(x, y) > size.x + radius) continue;
       const glow = context.createRadialGradient(x, y, 0, x, y, radius);
-      const strength = 255 * (0.2 + 0.8 * weight);
+      const strength = 255 * (0.04 + 0.96 * weight);
       [1, 0.88, 0.55, 0.2, 0].forEach((share, step) => glow.addColorStop(step / 4, `rgb(${share * strength} 0 0)`));
       context.fillStyle = glow;
       context.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);

@@ -36,6 +36,8 @@ async function take([...files]) {
 function setUpStart() {
   const openTab = setUpTabs($("#ways"));
   openTab("by-photo");
+  for (const choice of $("#city").options) choice.selected ||= choice.value === localStorage.city;
+  $("#city").addEventListener("change", ({ target }) => (localStorage.city = target.value));
   $("#files").addEventListener("change", ({ target }) => (take(target.files), (target.value = "")));
   for (const name of ["drop", "paste"]) {
     addEventListener(name, (event) => {

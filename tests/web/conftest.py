@@ -12,6 +12,7 @@ from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.core.management import call_command
 from django.db import connection, transaction
+from pyproj import Transformer
 from rest_framework.authtoken.models import Token
 from rest_framework.test import APIClient
 
@@ -111,9 +112,9 @@ def amsterdam(shared_data, db):
     box = (lon - 0.0045, lat - 0.002, lon + 0.003, lat + 0.0025)
     with tempfile.TemporaryDirectory() as folder:
         for name in ("building", "road", "water", "path"):
-            meta, _, wkb, _ = pyogrio.raw.read(
-                town / "map" / f"{name}.shp.zip", columns=[], bbox=box
-            )
+            source = town / "map" / f"{name}.shp.zip"
+            to_source = Transformer.from_crs(4326, pyogrio.read_info(source)["crs"], always_xy=True)
+            meta, _, wkb, _ = pyogrio.raw.read(source, bbox=to_source.transform_bounds(*box))
             pyogrio.raw.write(
                 f"{folder}/{name}.geojson", wkb, [], [], crs=meta["crs"], geometry_type="Unknown"
             )

@@ -12,6 +12,11 @@ from tests.web.conftest import client_of
 PASSWORD = "seven tall lamp posts"
 
 
+@pytest.fixture(autouse=True)
+def quick_hashing(settings):
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+
 @pytest.fixture
 def admin(admin_user):
     cache.clear()
@@ -72,7 +77,6 @@ def test_a_token_is_shown_once_and_can_be_revoked(admin_client):
     assert script.get("/api/cases/").status_code == 401
 
 
-def test_guessing_a_password_is_slowed(admin, client, settings):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+def test_guessing_a_password_is_slowed(admin, client):
     tries = [client.post(reverse("login"), {"username": "x", "password": "y"}) for _ in range(11)]
     assert ["too many tries" in answer.text for answer in tries[-2:]] == [False, True]

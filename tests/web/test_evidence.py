@@ -67,7 +67,7 @@ def test_another_street_disagrees_both_ways(street):
     findings = explain(street, render_labels(other, (0, 0), 90, FULL_PANORAMA), 90)
     notes = {(finding.class_name, finding.status, finding.note[:18]) for finding in findings}
     assert notes >= {
-        ("building", "agrees", "The skyline follow"),
+        ("building", "agrees", "The skyline fits a"),
         ("building", "disagrees", "The photo shows no"),
         ("building", "disagrees", "In the photo, not "),
         ("tree", "disagrees", "None was detected "),

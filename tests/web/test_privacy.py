@@ -5,9 +5,12 @@ from django.contrib.auth.models import User
 from django.urls import reverse
 from rest_framework.test import APIClient
 
+from gisdata import releases
+from gisdata.errors import GisError
 from locator.api.photos import FORMS
 from locator.api.urls import router
 from locator.exports import FORMATS
+from locator.models import Case
 from tests.web.conftest import client_of
 
 NOT_OF_A_CASE = ("example", "user")
@@ -77,6 +80,14 @@ def test_deleting_a_case_deletes_its_files(case, api, django_capture_on_commit_c
     with django_capture_on_commit_callbacks(execute=True):
         api.delete(f"/api/cases/{case.pk}/") if deleted == "case" else case.owner.delete()
     assert not case.folder.exists()
+
+
+def test_a_case_keeps_its_city_but_examples_do_not(case, search):
+    with pytest.raises(GisError, match="saved results"):
+        releases.delete(search.release)
+    case.delete()
+    releases.delete(search.release)
+    assert not Case.objects.exists()
 
 
 def test_a_users_case_cannot_be_opened_as_an_example(case):
