@@ -20,6 +20,8 @@ from geoloc_site.services import exclusive, local_services, try_lock
 
 STOP_PATIENCE_S = 5
 PR_SET_PDEATHSIG = 1
+# Celery's advice is an option that ./run lacks, and its many lines bury the sign-in link.
+ROOT_WARNING = "ignore:You're running the worker with superuser privileges"
 
 
 def set_up_django(home: Home, *, migrate: bool = True) -> None:
@@ -46,7 +48,7 @@ def serve(home: Home, port: int, *, demo: bool) -> None:
             os.environ.setdefault("GEOLOC_URL", f"http://127.0.0.1:{listener.getsockname()[1]}")
             set_up_django(home)
             if demo:
-                call_command("load_demo", first_start=True)
+                _load_demo_once(home)
             with (
                 suppress(KeyboardInterrupt),
                 worker("--queues=celery", "--hostname=searches@%h") as searches,
@@ -61,6 +63,16 @@ def serve(home: Home, port: int, *, demo: bool) -> None:
                     time.sleep(0.5)
                 name = "worker" if web.poll() is None else "web server"
                 raise StartupError(f"The {name} stopped. Its reason is above.")
+
+
+def _load_demo_once(home: Home) -> None:
+    done = home.root / "first-start-done"
+    if not done.exists():
+        # In a process of its own, or this one would hold the build's memory for good.
+        with _child(["django", "load_demo", "--unless-other-cities"], {}) as process:
+            if process.wait():
+                raise StartupError("Helsinki did not load. Start with --no-demo to go without it.")
+        done.touch()
 
 
 def _listen(port: int) -> socket.socket:
@@ -95,7 +107,7 @@ def _child(
     arguments: list[str], environment: dict[str, str], *descriptors: int
 ) -> Iterator[subprocess.Popen[bytes]]:
     process = subprocess.Popen(
-        [sys.executable, "-m", *arguments],
+        [sys.executable, "-W", ROOT_WARNING, "-m", *arguments],
         cwd=PROJECT_ROOT,
         env=os.environ | environment,
         pass_fds=descriptors,

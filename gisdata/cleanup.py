@@ -20,7 +20,7 @@ def end_job(job: ImportJob, state: str, error: str = "") -> None:
     if release:
         releases.delete(release)
     this = ImportJob.objects.filter(pk=job.pk)
-    this.update(state=state, error=error, cancel_requested=False)
+    this.update(state=state, error=error)
     if state != State.PREVIEW:
         this.update(previews=[])
         shutil.rmtree(job.folder, ignore_errors=True)

@@ -20,9 +20,9 @@ class LayerForm(forms.Form):
     crs = forms.CharField(
         label="CRS", required=False, widget=forms.TextInput({"placeholder": "EPSG:…"})
     )
-    x = forms.ChoiceField(label="X, longitude or WKT", required=False)
-    y = forms.ChoiceField(label="Y or latitude", required=False)
-    height_column = forms.ChoiceField(label="Height", required=False)
+    x = forms.ChoiceField(label="X or WKT", required=False)
+    y = forms.ChoiceField(label="Y", required=False)
+    height_column = forms.ChoiceField(label="Height column", required=False)
     height_unit = forms.ChoiceField(label="Height unit", choices=[(u, u) for u in HEIGHT_UNITS_M])
     swap_axes = forms.BooleanField(label="Swap x and y", required=False)
 
@@ -43,9 +43,9 @@ class LayerForm(forms.Form):
         }
         super().__init__(data, initial=initial, prefix=f"layer{number}", label_suffix="")
         columns = [(name, name) for name in preview["columns"]]
-        by_columns = [(_BY_COLUMN + name, f"by column {name}") for name, _ in columns]
+        by_columns = [(_BY_COLUMN + name, f"from {name}") for name, _ in columns]
         self.fields["holds"].choices = [("", "Choose…"), *_CLASS_CHOICES, *by_columns]
-        self.fields["height_column"].choices = [(NO_COLUMN, "usual for the class"), *columns]
+        self.fields["height_column"].choices = [(NO_COLUMN, "no column"), *columns]
         for axis in ("x", "y"):
             self.fields[axis].choices = [("", "—"), *columns]
             if not preview.get("is_table"):

@@ -57,7 +57,8 @@ def _keep(file: UploadedFile, path: Path) -> None:
 def resume(job: ImportJob, **answers: object) -> None:
     """Goes on from the preview. A second click finds the job already queued, and does nothing."""
     waiting = ImportJob.objects.filter(pk=job.pk, state=State.PREVIEW)
-    if waiting.update(state=State.QUEUED, stage="", percent=None, error="", **answers):
+    fresh = {"stage": "", "percent": None, "error": "", "cancel_requested": False}
+    if waiting.update(state=State.QUEUED, **fresh, **answers):
         send(job)
 
 

@@ -82,6 +82,23 @@ def save_without(layer: Layer, classes: set[str]) -> Layer:
     return save_layer(layer.city, rest)
 
 
+def save_scenes(release: Release, tiles: Iterable[tuple[tuple[int, int], NDArray]]) -> None:
+    """Replaces them. Each tile is its row and column, and its scenes in the city's metres."""
+    release.scene_tiles.all().delete()
+    frame = release.city.frame
+    statement = "COPY gisdata_scenetile (release_id, tile_y, tile_x, scenes) FROM STDIN"
+    with connection.cursor() as cursor, cursor.copy(statement) as copy:
+        for (row, column), xy_m in tiles:
+            copy.write_row((release.pk, row, column, _multipoint_wkb(frame.to_lonlat(xy_m)).hex()))
+
+
+def _multipoint_wkb(lonlat: NDArray) -> bytes:
+    """Written directly, since shapely would first make an object of each of a million points."""
+    points = np.empty(len(lonlat), [("little_endian", "u1"), ("type", "<u4"), ("xy", "<f8", 2)])
+    points["little_endian"], points["type"], points["xy"] = 1, 1, lonlat
+    return struct.pack("<BII", 1, 4, len(points)) + points.tobytes()
+
+
 def fetch_columns(sql: str, parameters: dict[str, object]) -> NDArray[np.object_]:
     """Django's own cursors fetch text, which doubles the size of every geometry."""
     connection.ensure_connection()

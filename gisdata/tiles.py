@@ -124,10 +124,10 @@ class _Tile:
     def _draw_class(self, kind: ObjectClass, shapes: NDArray, widths_m: NDArray) -> None:
         if kind.shape == "point":
             shapes = shapely.centroid(shapes)
-        parts, owner = single_parts(shapes[~shapely.is_missing(shapes)])
+        parts, owner = single_parts(shapes)
         dimensions = shapely.get_dimensions(parts)
         self._fill(kind, parts[dimensions == 2])
-        widths_m = np.nan_to_num(widths_m[~shapely.is_missing(shapes)], nan=kind.width_m)
+        widths_m = np.nan_to_num(widths_m, nan=kind.width_m)
         self._stroke(kind, parts[dimensions == 1], widths_m[owner[dimensions == 1]])
         radius_px = max(self.px_per_m * (1.8 if kind.name == "tree" else 0.45), 2)
         radius = round(radius_px * 2**_SUBPIXEL_BITS)

@@ -7,17 +7,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import shapely
 from django.conf import settings
-from django.contrib.gis.geos import GEOSGeometry
 from django.db import transaction
 
 from gisdata import locks
 from gisdata.cleanup import clean_up
 from gisdata.errors import GisError
-from gisdata.models import Release, SceneTile
+from gisdata.models import Release
 from gisdata.progress import Progress, silent
-from gisdata.storage import load_city_map
+from gisdata.storage import load_city_map, save_scenes
 from locator.matching.index import CityIndex, StaleIndex
 
 if TYPE_CHECKING:
@@ -88,8 +86,7 @@ def _build(release: Release, progress: Progress, reuse: Path | None) -> "BuildSu
             )
         progress("Storing scenes", 0, 1)
         with transaction.atomic():
-            release.scene_tiles.all().delete()
-            SceneTile.objects.bulk_create(_scene_tiles(release, CityIndex.open(folder)), 200)
+            save_scenes(release, CityIndex.open(folder).tiles())
             Release.objects.filter(pk=release.pk).update(
                 index_key=folder.name, index_bytes=summary.bytes, scene_count=summary.scenes
             )
@@ -97,10 +94,3 @@ def _build(release: Release, progress: Progress, reuse: Path | None) -> "BuildSu
     if outdated:
         shutil.rmtree(outdated, ignore_errors=True)
     return summary
-
-
-def _scene_tiles(release: Release, index: CityIndex) -> Iterator[SceneTile]:
-    for (row, column), xy_m in index.tiles():
-        points = shapely.multipoints(index.frame.to_lonlat(xy_m))
-        scenes = GEOSGeometry(memoryview(points.wkb), srid=4326)
-        yield SceneTile(release=release, tile_x=int(column), tile_y=int(row), scenes=scenes)

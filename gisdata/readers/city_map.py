@@ -91,8 +91,10 @@ def _signatures_m(frame: CityFrame, objects: Objects) -> NDArray[np.float64]:
 def single_parts(geometries: NDArray) -> tuple[NDArray[np.object_], NDArray[np.intp]]:
     """The points, lines and polygons in these geometries, and the row that each came from."""
     owner = np.arange(len(geometries))
-    while (shapely.get_type_id(geometries) >= _FIRST_MULTI_TYPE).any():
-        geometries, row = shapely.get_parts(geometries, return_index=True)
-        owner = owner[row]
+    while (is_multi := shapely.get_type_id(geometries) >= _FIRST_MULTI_TYPE).any():
+        parts = shapely.get_parts(geometries[is_multi])  # of these only, because it copies
+        rows = np.repeat(np.arange(len(owner)), shapely.get_num_geometries(geometries))
+        geometries, owner = geometries[rows], owner[rows]
+        geometries[is_multi[rows]] = parts
     present = ~shapely.is_empty(geometries)
     return geometries[present], owner[present]

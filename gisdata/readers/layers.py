@@ -74,7 +74,7 @@ class LayerReader:
             if len(found) > 1:
                 raise GisError(
                     f"Its positions could be in {' or in '.join(map(','.join, found))}. "
-                    f"Say which, as in --position-columns {','.join(found[0])}."
+                    f"Say which (--position-columns {','.join(found[0])})."
                 )
             if not found:
                 raise GisError(

@@ -128,7 +128,9 @@ def _check_geojson(path: Path) -> None:
         members = [(key.partition("\0")[0].lower(), value) for key, value in pairs]
         kinds = (str(value).lower() for key, value in members if key == "type")
         if "properties" in dict(members) and any(k.startswith(("link", "url")) for k in kinds):
-            raise GisError('Its "crs" is a link, which is not followed. Remove it, and give --crs.')
+            raise GisError(
+                'Its "crs" is a link, which is not followed. Remove it, and give the CRS (--crs).'
+            )
 
     try:
         text = path.read_text("utf-8-sig", errors="replace")

@@ -27,7 +27,7 @@ _AREA_OF_USE_MARGIN_DEG = 5
 def parse_crs(text: str) -> CRS:
     if _NAMES_A_FILE.search(text):
         raise GisError(
-            "Its CRS refers to another file, which is not opened. Give it as --crs EPSG:N."
+            "Its CRS refers to another file, which is not opened. Give its code (--crs EPSG:N)."
         )
     try:
         crs = CRS.from_user_input(text.strip())

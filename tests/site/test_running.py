@@ -61,5 +61,8 @@ def test_health_names_what_is_down(client, db):
 
 def test_the_production_settings_pass_djangos_checks():
     command = [sys.executable, "manage.py", "check", "--deploy", "--fail-level=WARNING"]
-    environment = os.environ | {"GEOLOC_URL": "https://geoloc.example.org"}
+    environment = os.environ | {
+        "GEOLOC_URL": "https://geoloc.example.org",
+        "DJANGO_ALLOW_ASYNC_UNSAFE": "",
+    }
     subprocess.run(command, env=environment, cwd=PROJECT_ROOT, check=True)
