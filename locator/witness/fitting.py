@@ -17,7 +17,6 @@ from locator.witness.relations import bell, related, turn_deg
 from locator.witness.surroundings import (
     BEARING_DEG,
     COLUMNS,
-    FARTHEST_M,
     HALF_WIDTH_DEG,
     LARGENESS,
     MOST_THINGS,
@@ -104,9 +103,9 @@ def _find_options(
 ) -> None:
     code, said_m, found = items.code[item], items.distance_m[item], 0
     for thing in range(counts[code]):
-        nearest_m, farthest_m = things[code, thing, NEAREST_M], things[code, thing, FARTHEST_M]
+        nearest_m = things[code, thing, NEAREST_M]
         if said_m:
-            closest_m = min(max(said_m, nearest_m - slack_m), farthest_m + slack_m)
+            closest_m = min(max(said_m, nearest_m - slack_m), nearest_m + slack_m)
             fit = bell(np.log(np.float32(closest_m / said_m)) / items.distance_spread[item])
         else:
             fit = min(1.0, (items.noticed_m[item] / max(nearest_m - slack_m, 1)) ** 2)

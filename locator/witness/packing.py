@@ -79,6 +79,5 @@ def _noticed_m(item: SketchItem) -> float:
 
 
 def _reach_m(item: SketchItem) -> float:
-    if item.distance_m is None:
-        return 2.5 * _noticed_m(item)
-    return min(5 + item.distance_m * np.exp(2 * item.distance_spread), SIGHT_RANGE_M)
+    said_m = (item.distance_m or 0) * np.exp(2 * item.distance_spread)
+    return min(max(said_m, 2.5 * _noticed_m(item)), SIGHT_RANGE_M)

@@ -26,7 +26,8 @@ MOST_CANDIDATES = 200
 MISTAKE_CHANCE = 0.17  # that one item is misremembered, or missing from the map
 LEAST_USUAL_FIT = 0.002  # bounds what one rare object can prove
 EVIDENCE_POWER = 0.9  # things come in clusters, so the items are not independent
-ELSEWHERE_ODDS = 0.5
+ELSEWHERE_ODDS = 0.25
+ELSEWHERE_FIT = 0.005  # added to the usual fit: what is rare here may be common elsewhere
 OPEN_GROUND_PRIOR = 0.3  # against a scene on a road or a path
 SEPARATION_M = 30.0  # words place a witness less exactly than a photo does
 SAID_HEADING_TOLERANCE_DEG = 30.0
@@ -61,7 +62,9 @@ def rank_sketch(
     priors = np.where(index.scene_kind[scenes] == IN_THE_OPEN, OPEN_GROUND_PRIOR, 1.0)
     odds = priors * np.exp(scores - scores.max())
     # The witness may have stood outside the area, or where the map is wrong.
-    total = odds.sum() + ELSEWHERE_ODDS * priors.sum() * np.exp(-scores.max())
+    total = odds.sum() + ELSEWHERE_ODDS * priors.sum() * np.exp(
+        scorer.score_elsewhere - scores.max()
+    )
 
     peaks = scored[best_first(scores[scored], _PEAK_SCENES)]
     centres = peaks[: 200 * top]
@@ -143,6 +146,14 @@ class _Scorer:
     def odds(self, xy_m: Floats, slack_m: float) -> NDArray[np.float64]:
         """How much likelier the sketch is at each position and heading than just anywhere."""
         fits = _telling_fits(self.world, xy_m, self.items, self.headings_deg, slack_m)
+        return self._odds_of(fits)
+
+    @property
+    def score_elsewhere(self) -> float:
+        fits = self.usual_fits[None, :, None] + np.float32(ELSEWHERE_FIT)
+        return EVIDENCE_POWER * float(np.log(self._odds_of(fits).item()))
+
+    def _odds_of(self, fits: Floats) -> NDArray[np.float64]:
         ratios = MISTAKE_CHANCE + fits * ((1 - MISTAKE_CHANCE) / self.usual_fits[:, None])
         return ratios.prod(1, dtype=float)
 
@@ -174,7 +185,7 @@ def _score_scenes(scorer: _Scorer, xy_m: Floats) -> tuple[NDArray[np.float64], N
 
 def _cells(xy_m: Floats) -> tuple[float, NDArray[np.intp], NDArray[np.intp]]:
     """The side of a grid with about PASS_SCENES cells, each scene's cell, and each cell's scene."""
-    cell_m = float(np.sqrt(len(xy_m) / PASS_SCENES)) * 7  # scenes are about 7 m apart
+    cell_m = float(np.sqrt(len(xy_m) / PASS_SCENES)) * 7  # a scene stands for about 7 by 7 m
     grid, offset = np.divmod(xy_m / cell_m, 1)
     keys = grid[:, 0].astype(np.int64) * 2**32 + grid[:, 1].astype(np.int64)
     # The scene nearest to the middle speaks for its cell.
