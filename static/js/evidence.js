@@ -31,7 +31,8 @@ export function tally(place) {
 }
 
 function findingList(findings) {
-  const order = (finding) => Object.keys(STATUSES).indexOf(finding.status);
+  // What speaks against a place comes first, or it would be lost below a long list.
+  const order = ({ status }) => (status === "disagrees" ? -1 : Object.keys(STATUSES).indexOf(status));
   const sorted = findings.toSorted((a, b) => order(a) - order(b) || (a.distance_m ?? 999) - (b.distance_m ?? 999));
   return html("ul", { class: "plain findings" }, sorted.map((finding) =>
     html("li", { class: finding.status, "data-key": finding.key, tabindex: 0 },
@@ -43,7 +44,7 @@ function findingList(findings) {
 
 function verdictForm({ id, verdict }, onVerdict) {
   if (!config.isOwner) return verdict && html("p", {}, verdictBadge(verdict), " ", verdict.note);
-  const note = html("input", { placeholder: "A note on this place", "aria-label": "Note", maxlength: 2000, value: verdict?.note });
+  const note = html("input", { placeholder: "A note", "aria-label": "Note", maxlength: 2000, value: verdict?.note });
   const send = async (decision) => {
     await api(decision ? "PUT" : "DELETE", `candidates/${id}/verdict/`, decision && { decision, note: note.value });
     await onVerdict();

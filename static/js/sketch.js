@@ -142,7 +142,7 @@ export class SketchEditor {
         (class_name) => ({ class_name })),
       choose("Direction", item.bearing_deg == null ? "" : 45 * octant(item.bearing_deg), [["", "anywhere"], ...directions],
         (value) => ({ ...BY_HAND, from_north: Boolean(item.from_north), bearing_deg: number(value) })),
-      choose("Distance", distance, [["", "any distance"], ...distances.map((metres) => [metres, `${metres} m`])],
+      choose("Distance", distance, [["", "any range"], ...distances.map((metres) => [metres, `${metres} m`])],
         (value) => ({ distance_m: number(value) })),
       choose("Size", item.size, [["", "any size"], ["small", "small"], ["large", "large"]],
         (size) => ({ size: size || null })),

@@ -27,7 +27,7 @@ from tests.web.conftest import (  # noqa: F401
 from tests.web.image_forms import gps_exif, jpeg
 
 # ruff: noqa: F811
-expect.set_options(timeout=40_000)
+expect.set_options(timeout=180_000)  # the first search compiles the ranking
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
