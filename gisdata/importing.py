@@ -20,7 +20,7 @@ from gisdata.progress import Progress, silent
 from gisdata.readers.attributes import known_class
 from gisdata.readers.city_map import bounds_together, frame_around
 from gisdata.readers.layers import read_layer
-from gisdata.readers.placing import union
+from gisdata.readers.placing import describe_position, union
 from gisdata.readers.records import LayerOptions, MapLayer
 from gisdata.readers.sources import Source, open_sources
 
@@ -99,8 +99,10 @@ def prepared_import(plan: ImportPlan, progress: Progress) -> Iterator[Release]:
         ]
         if not (kept or imported):
             raise GisError("The release would be empty. Give files to import.")
-        bounds_together(imported, plan.parent.bounds if plan.parent else None)
+        bounds = bounds_together(imported, plan.parent.bounds if plan.parent else None)
         notes += _notes_on_earlier(earlier, kept, imported)
+        if plan.parent is None:  # with nothing to compare it to, only a person can tell
+            notes.append(f"The city lies at {describe_position(bounds)}.")
         progress("Storing and comparing", 0, 1)
         with transaction.atomic():
             city = _save_city(plan, imported, chosen)

@@ -54,6 +54,7 @@ def _preview(source: Source, options: LayerOptions) -> tuple[Preview, MapLayer |
     if layer:
         preview |= {
             "crs_name": placing.parse_crs(options.crs).name,
+            "position": placing.describe_position(layer.bounds),
             "objects": layer.counts,
             "bounds": layer.bounds,
             "notes": reports.notes_on(layer),

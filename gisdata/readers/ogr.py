@@ -25,6 +25,7 @@ from gisdata.readers.records import Features
 _SIGNATURES = {".shp": b"\0\0\x27\x0a", ".gpkg": b"SQLite format 3\0", ".fgb": b"fgb\x03fgb"}
 _GEOJSON = (".geojson", ".json")
 ENDINGS = (*_SIGNATURES, *_GEOJSON, ".kml")
+_SURFACES = "It holds 3D surfaces (multipatch or TIN). Export their footprints as polygons."
 _NO_CRS = ("undefined", "unknown")
 
 
@@ -47,6 +48,8 @@ def _read(address: str, layer: str) -> Features:
         geometries = shapely.from_wkb(wkb, on_invalid="ignore")
         unclosed = shapely.is_missing(geometries)
         geometries[unclosed] = shapely.from_wkb(wkb[unclosed], on_invalid="fix")
+    if len(wkb) and shapely.is_missing(geometries).all() and any(wkb):
+        raise GisError(_SURFACES)
     crs = meta["crs"] or ""
     if any(word in crs[:40].lower() for word in _NO_CRS):
         crs = ""
@@ -67,6 +70,8 @@ def _gdal(rebuild_shx: bool = False) -> Iterator[Any]:
             "Its text is not in the encoding that it states. "
             "Save it as UTF-8, or leave out a shapefile's .cpg file."
         ) from error
+    except pyogrio.errors.GeometryError as error:
+        raise GisError(_SURFACES) from error
     except RuntimeError as error:
         raise GisError(f"The file is damaged or incomplete. Export it again. ({error})") from error
 

@@ -124,6 +124,10 @@ def size_km(box: Bounds) -> NDArray[np.float64]:
     return np.subtract(box[2:], box[:2]) * _km_per_degree((box[1] + box[3]) / 2)
 
 
+def describe_position(box: Bounds) -> str:
+    return f"latitude {(box[1] + box[3]) / 2:.2f}, longitude {(box[0] + box[2]) / 2:.2f}"
+
+
 def check_span(box: Bounds) -> None:
     if (span_km := size_km(box).max()) > limits.MAX_CITY_SPAN_KM:
         raise GisError(
@@ -156,7 +160,7 @@ def misplaced(layers: list[MapLayer], city: Bounds | None) -> dict[str, str]:
             fix = "Latitude and longitude look swapped. Swap them back (--swap-axes)."
         problems[layer.name] = (
             f"It lies {_gap_km(layer.bounds, whole):,.0f} km from {rest}, "
-            f"at latitude {south:.2f}, longitude {west:.2f}. {fix}"
+            f"at {describe_position(layer.bounds)}. {fix}"
         )
     return problems
 

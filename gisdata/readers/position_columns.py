@@ -13,7 +13,9 @@ from gisdata.readers.values import column_named, coordinate, parsed
 
 _X = "longitude|longitud|long|lon|lng|lambda|easting|east|rechtswert|langengrad|lengtegraad|x"
 _Y = "latitude|latitud|lat|phi|northing|north|hochwert|breitengrad|breedtegraad|y"
-_AXIS = re.compile(rf"(?:(?P<x>{_X})|{_Y})(?:k?c?oord[a-z]*)?")
+_AXIS = re.compile(
+    rf"(?P<kind>gps|coord|point|pos|geo|wgs|)(?:(?P<x>{_X})|{_Y})(?:[kc]oord[a-z]*)?"
+)
 _WKT_WORDS = {"wkt", "geom", "geometry", "geometrie", "shape"}
 _WKT = re.compile(r"(srid=\d+;)?(multi|geometrycoll|point|linestring|polygon)[a-z ]*\(", re.I)
 _SAMPLE_ROWS = 2000
@@ -28,7 +30,7 @@ def named_positions(names: Iterable[str]) -> list[list[str]]:
         words = words_of(name)
         for at, word in enumerate(words):
             if axis := _AXIS.fullmatch(word):
-                rest = (words[:at] + words[at + 1 :], re.findall(r"\d+", name))
+                rest = (axis["kind"], words[:at] + words[at + 1 :], re.findall(r"\d+", name))
                 (xs if axis["x"] else ys).append((name, rest))
                 break
         else:
@@ -44,11 +46,17 @@ def plausible_positions(columns: dict[str, NDArray], *, projected: bool) -> list
     wkt = [[name] for name, values in sample.items() if any(map(_WKT.match, values))]
     pairs = [names for names in named_positions(columns) if len(names) == 2]
     found = []
+    seen: list[NDArray] = []
     for names in wkt + pairs:
         shapes = geometries_from(sample, names)
         corners = shapely.bounds(shapes)[:, :2]
         corners = corners[np.isfinite(corners).all(axis=1)]
-        if len(corners):
+        is_repeat = any(
+            other.shape == corners.shape and np.allclose(other, corners, rtol=0, atol=1e-5)
+            for other in seen
+        )
+        seen.append(corners)
+        if len(corners) and not is_repeat:
             is_projected = np.median(np.abs(corners).max(axis=1)) > 360
             variety = len(np.unique(corners, axis=0))
             outlines = shapely.get_dimensions(shapes).max() > 0
@@ -62,7 +70,10 @@ def geometries_from(columns: dict[str, NDArray], names: list[str]) -> NDArray[np
     values = [column_named(columns, name) for name in names]
     if len(values) == 1:
         texts = np.array([text.rpartition(";")[2] for text in values[0]], object)
-        return shapely.from_wkt(texts, on_invalid="fix")
+        try:
+            return shapely.from_wkt(texts, on_invalid="fix")
+        except NotImplementedError as error:
+            raise GisError("Its WKT has curves. Export it as a GeoPackage instead.") from error
     if len(values) != 2:
         raise GisError("Name two position columns, x then y, or one column of WKT.")
     xy = np.column_stack([parsed(column, coordinate, float) for column in values])

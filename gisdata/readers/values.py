@@ -27,9 +27,9 @@ _SEXAGESIMAL = re.compile(
 
 
 def text_of(value: object) -> str:
-    if value is None or value != value:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return " ".join(str(value).replace("\0", "").split())
 

@@ -159,6 +159,27 @@ def test_an_unclosed_ring_is_closed(tmp_path):
     assert incidents(read(path)) == {("repaired", "open, or cut by the extract"): 1}
 
 
+def test_properties_of_any_json_type(tmp_path):
+    properties = {"name": ["a", "b"], "type": {"a": 1}, "height": "12 m", "sizes": [1, 2]}
+    feature = {
+        "type": "Feature",
+        "properties": properties,
+        "geometry": ROW_LONLAT[0].__geo_interface__,
+    }
+    (tmp_path / "trees.json").write_text(json.dumps(feature))
+    assert read(tmp_path / "trees.json").objects.heights_m.tolist() == [12]
+
+
+def test_heights_are_in_feet_where_the_crs_is(tmp_path):
+    path = write(
+        tmp_path / "buildings.fgb",
+        [shapely.box(987000, 2e5, 987050, 200050)],
+        "EPSG:2263",
+        height=[40],
+    )
+    assert read(path).objects.heights_m == pytest.approx([12.192])
+
+
 def test_heights_road_widths_and_tunnels_come_from_columns(tmp_path):
     write(tmp_path / "buildings.gpkg", blocks(3), ground_height=[2, 2, 2], Height_ft=[40, 0, 100])
     roads = [shapely.LineString(points(2, 100 * at)) for at in range(3)]

@@ -25,6 +25,9 @@ def table(tmp_path, content):
         CLEAN.replace("name,lon,lat,height", " NAME , Longitude , LAT , Height (m)"),
         CLEAN.replace("\n", "\r\n\r\n,,,\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("lon,lat", "GPSLON,GPSLAT"),
+        "name,x,y,lon,lat,height\nCafé,4.8835,52.3745,4.8835,52.3745,12.5\n"
+        "Mühle,4.8845,52.3755,4.8845,52.3755,8",
         "sep=;\nSquares, parks, and more, of the city;;;\n\n" + EUROPEAN,
         'height,lat,lon,name\n"12,5","52,3745","4,8835",Café\n8 m,52.3755,4.8845,Mühle',
         "name,WKT,height\nCafé,POINT Z (4.8835 52.3745 2),12.5\nMühle,POINT(4.8845 52.3755),8\n",
@@ -67,6 +70,7 @@ def test_rows_without_a_position_are_counted_and_shown(tmp_path):
         ("4.8835,52.3745\n", "no row of headings"),
         ("street,number\nDam,1\n", r"No coordinates.*\(street, number\)"),
         ("lon,lat\n", "no features"),
+        ('wkt\n"CURVEPOLYGON(CIRCULARSTRING(0 0,2 0,0 0))"', "has curves"),
     ],
 )
 def test_a_table_that_cannot_be_read_says_why(tmp_path, content, problem):

@@ -78,7 +78,9 @@ class Command(PlainCommand):
         for layer in preview_layers(plan, self.progress):
             del layer["shapes"]
             found = ", ".join(f"{count:,} {name}" for name, count in layer["objects"].items())
-            summary = layer["problem"] or f"{found}, in {layer['crs_name']}."
+            summary = (
+                layer["problem"] or f"{found}, in {layer['crs_name']}, at {layer['position']}."
+            )
             self.tell(layer, "\n  ".join([f"{layer['name']}: {summary}", *layer["notes"]]))
 
 
