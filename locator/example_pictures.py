@@ -40,7 +40,8 @@ def draw_picture(
     bearing_deg, elevation_deg = seen.camera.to_angles(u, v[:, None])
 
     directions = fan(np.radians(grid_heading_deg), 2 * np.pi / RAYS, RAYS)
-    wall_m, building = (hits[:, 0] for hits in cast(world, *map(float, xy_m), directions, 1))
+    walls_m, buildings = cast(world, float(xy_m[0]), float(xy_m[1]), directions, 1)
+    wall_m, building = walls_m[:, 0], buildings[:, 0]
     foot_m = xy_m + directions * wall_m[:, None]
     course_m = np.abs(np.gradient(foot_m, axis=0))
     along_m = foot_m[np.arange(RAYS), course_m.argmax(axis=1)]

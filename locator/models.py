@@ -136,7 +136,7 @@ class Job(models.Model):
         abstract = True
         ordering = ["-created_at"]
 
-    def advance(self, stage: Stage, **fields: object) -> None:
+    def advance(self, stage: str, **fields: object) -> None:
         # Not save(), which would put back a row that its owner has just deleted.
         type(self).objects.filter(pk=self.pk).update(stage=stage, **fields)
 

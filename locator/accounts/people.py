@@ -26,7 +26,7 @@ def password_link(user: User) -> str:
 
 
 class RoleField(serializers.ChoiceField):
-    def get_attribute(self, instance: User) -> Role:
+    def get_attribute(self, instance: User) -> str:
         return role_of(instance)
 
 

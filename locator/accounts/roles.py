@@ -10,13 +10,13 @@ class Role(TextChoices):
     ADMIN = "admin"
 
 
-def role_of(user: User) -> Role:
+def role_of(user: User) -> str:
     if user.is_superuser:
         return Role.ADMIN
     return Role.ANALYST if user.groups.filter(name=Role.ANALYST).exists() else Role.INVESTIGATOR
 
 
-def set_role(user: User, role: Role) -> None:
+def set_role(user: User, role: str) -> None:
     user.is_staff = user.is_superuser = role == Role.ADMIN
     user.save()
     user.groups.remove(*Group.objects.filter(name__in=Role.values))

@@ -50,7 +50,12 @@ def account(request: HttpRequest) -> HttpResponse:
     if step in ("new-token", "revoke-token"):
         tokens.delete()
     new_token = Token.objects.create(user=user) if step == "new-token" else None
-    context = {"form": form, "role": role_of(user), "token": tokens.first(), "new_token": new_token}
+    context = {
+        "form": form,
+        "role": Role(role_of(user)),
+        "token": tokens.first(),
+        "new_token": new_token,
+    }
     return render(request, "accounts/account.html", context)
 
 

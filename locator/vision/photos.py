@@ -1,6 +1,7 @@
 """Users' image files as upright RGB pixels. No metadata leaves this module."""
 
 import os
+import threading
 from pathlib import Path
 from typing import IO
 
@@ -18,6 +19,8 @@ pyvips.operation_block_set("VipsForeignLoad", True)
 for _format in ("Jpeg", "Png", "Webp", "Tiff"):
     pyvips.operation_block_set(f"VipsForeignLoad{_format}", False)
 pyvips.cache_set_max(0)
+# HEIC and progressive JPEG do decode whole, so a web server's threads take turns.
+_DECODERS = threading.Semaphore(2)
 
 
 class PhotoError(ValueError):
@@ -35,7 +38,8 @@ def read_photo(path_or_file: str | os.PathLike[str] | IO[bytes]) -> NDArray[np.u
     path_or_file.seek(0)
     shrink = _shrink_heic if pillow_heif.is_supported(path_or_file) else _shrink
     try:
-        return shrink(path_or_file).colourspace("srgb")[:3].numpy()
+        with _DECODERS:
+            return shrink(path_or_file).colourspace("srgb")[:3].numpy()
     except PhotoError:
         raise
     except (pyvips.Error, ValueError, EOFError, SyntaxError, RuntimeError) as error:
@@ -49,10 +53,15 @@ def _shrink(file: IO[bytes]) -> pyvips.Image:
     source.on_read(file.read)
     source.on_seek(file.seek)
     try:
-        header = pyvips.Image.new_from_source(source, "", access="sequential")
+        header = pyvips.Image.new_from_source(source, "", access="sequential", fail_on="error")
     except pyvips.Error as error:
         raise PhotoError("The file is not a JPEG, PNG, WebP, HEIC or TIFF image.") from error
     _check_size(header.width, header.height)
+    if header.interpretation == "cmyk" and not header.get_typeof("icc-profile-data"):
+        # With no profile it was made by plain subtraction; libvips would assume a printing press.
+        left = 1 - header / (65535 if header.format == "ushort" else 255)
+        rgb = (left[:3] * left[3] * 255).rint().cast("uchar").copy(interpretation="srgb")
+        return rgb.thumbnail_image(LONG_SIDE_PX, size="down").copy_memory()
     return pyvips.Image.thumbnail_source(
         source, LONG_SIDE_PX, size="down", option_string="fail_on=error"
     ).copy_memory()

@@ -11,7 +11,7 @@ function colourise({ data }) {
     for (let band = 0; band < 3; band += 1) {
       data[at + band] = RAMP[low][band] * (1 - share) + RAMP[low + 1][band] * share;
     }
-    data[at + 3] = Math.min(1.6 * heat, 200);
+    data[at + 3] = Math.min(heat ** 2 / 90, 205);
   }
 }
 
@@ -35,7 +35,7 @@ export const HeatLayer = L.GridLayer.extend({
       const { x, y } = this._map.project([lat, lon], coords.z).subtract(coords.scaleBy(size));
       if (Math.min(x, y) < -radius || Math.max(x, y) > size.x + radius) continue;
       const glow = context.createRadialGradient(x, y, 0, x, y, radius);
-      const strength = 255 * (0.04 + 0.96 * weight);
+      const strength = 255 * Math.sqrt(weight);
       [1, 0.88, 0.55, 0.2, 0].forEach((share, step) => glow.addColorStop(step / 4, `rgb(${share * strength} 0 0)`));
       context.fillStyle = glow;
       context.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);

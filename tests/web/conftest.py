@@ -22,7 +22,7 @@ from locator.models import Case
 from locator.searching import run_search
 from locator.tasks import run_job
 
-PANORAMA_LONLAT = (4.867387, 52.36595)  # of Amsterdam's 00.jpg
+PANORAMA_LONLAT = (4.923009, 52.378935)  # of Amsterdam's 10.jpg, a view with no close rival
 
 
 def _tables():
@@ -120,4 +120,4 @@ def amsterdam(shared_data, db):
             )
         call_command("import_gis", folder, city="Amsterdam")
     call_command("build_descriptors", city="Amsterdam")
-    return town / "photos" / "00.jpg"
+    return town / "photos" / "10.jpg"

@@ -60,6 +60,7 @@ COLOUR_FORMS = {
     "rotated heic": lambda image: heic(**on_its_side(image)),
     "rgba": lambda image: encode(image.convert("RGBA"), "PNG", compress_level=1),
     "cmyk": lambda image: jpeg(image.convert("CMYK")),
+    "rotated cmyk": lambda image: jpeg(**on_its_side(image.convert("CMYK"))),
     "16-bit png": lambda image: sixteen_bit(image, ".png[compression=1]"),
     "16-bit tiff": lambda image: sixteen_bit(image, ".tif"),
 }

@@ -23,11 +23,13 @@ def first_place(result):
 
 
 def test_each_form_of_a_real_panorama_gives_the_same_place(amsterdam, tmp_path):
-    clean, files = Image.open(amsterdam), []
+    clean, files, searched = Image.open(amsterdam), [], [read_photo(amsterdam)]
     for name, encode in (COLOUR_FORMS | GREY_FORMS).items():
         (tmp_path / name).write_bytes(encode(clean))
+        rgb = read_photo(tmp_path / name)
         # The very same pixels need no second search.
-        if not np.array_equal(read_photo(tmp_path / name), read_photo(amsterdam)):
+        if not any(np.array_equal(rgb, other) for other in searched):
+            searched.append(rgb)
             files.append(tmp_path / name)
     expected, *results = run("locate", amsterdam, *files, "--city", "amsterdam", "--top", 1)
     assert [result["file"] for result in results] == list(map(str, files))

@@ -21,8 +21,7 @@ def test_every_form_gives_the_same_upright_pixels(form):
     expected = PICTURE.convert("L").convert("RGB") if form in GREY_FORMS else PICTURE
     rgb = read_photo(io.BytesIO((COLOUR_FORMS | GREY_FORMS)[form](PICTURE)))
     assert (rgb.shape, rgb.dtype) == ((192, 256, 3), np.uint8)
-    # CMYK goes through a press profile, which shifts colours.
-    assert np.abs(rgb - np.asarray(expected, float)).mean() < (20 if form == "cmyk" else 3)
+    assert np.abs(rgb - np.asarray(expected, float)).mean() < 3
 
 
 def test_content_decides_the_format_not_the_name(tmp_path):
