@@ -54,7 +54,7 @@ def search(index, text, **hints):
 
 def site_of(candidate):
     x_m = FRAME.to_xy_m([candidate.lon, candidate.lat])[0]
-    return next((site for site in range(200, 2000, 300) if abs(x_m - site) < 25), None)
+    return next((site for site in range(200, 2000, 300) if abs(x_m - site) < 40), None)
 
 
 def around(site):
