@@ -119,7 +119,7 @@ export class CaseMap {
   overview() {
     const bounds = this.#groups.candidates?.getBounds();
     const shown = bounds?.isValid() ? bounds : toLatLngs(this.#release.bounds);
-    this.map.fitBounds(shown, { padding: [40, 40], maxZoom: 17, animate: false });
+    this.map.fitBounds(shown, { padding: [22, 22], maxZoom: 17, animate: false });
   }
 
   get viewBox() {

@@ -211,7 +211,9 @@ def test_a_pasted_photos_gps_tag_is_only_a_claim(case, search, visit, page):
     press(page, "Check a claim", "tab")
     press(page, "Click on the map")
     drag_over(page, "#map", (0.5, 0.5), (0.5, 0.5))
-    expect(page.locator("#claim-list .notice")).to_contain_text("Supported")
+    expect(page.locator("#claim-list .notice")).to_contain_text(
+        re.compile("Supported|no other place fits better")
+    )
 
 
 def test_a_case_is_judged_exported_shared_and_deleted(case, visit, page):

@@ -1,11 +1,13 @@
 import io
+from dataclasses import replace
 
 import pytest
 from django.core.management import call_command
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.validation import validate_schema
 
-from locator import observing
+from locator import observing, searching
+from locator.matching.ranking import rank
 from locator.positions import box_around, distance_m, point_at
 
 WORDS = "a large building on the left, two trees ahead and a lamp post behind, all very gloomy"
@@ -154,23 +156,29 @@ def test_a_case_with_nothing_to_search_for_is_refused(api, fields, reason):
     assert reason in api.post("/api/cases/", fields, format="json").content.decode()
 
 
-def test_a_claim_is_weighed_and_leaves_the_ranking_alone(api, case, search, finish):
-    def check(lat, lon):
+def test_a_claim_is_weighed_and_leaves_the_ranking_alone(api, case, search, finish, monkeypatch):
+    rankings = {}
+
+    def check(lat, lon, reliable=True):
+        def rank_once(*query, hints, **options):
+            if hints not in rankings:
+                rankings[hints] = rank(*query, hints=hints, **options)
+            return replace(rankings[hints], reliable=reliable)  # so that each outcome is reached
+
+        monkeypatch.setattr(searching, "rank", rank_once)
         claim = api.post(f"/api/searches/{search.pk}/claims/", {"position": f"{lat}, {lon}"})
         return finish(claim.json(), "claim")
 
-    before = api.get(f"/api/searches/{search.pk}/").json()
-    true = check(case.simulated_at.y, case.simulated_at.x)
+    before, truth = api.get(f"/api/searches/{search.pk}/").json(), case.simulated_at
+    true = check(truth.y, truth.x)
     assert true["outcome"] == "supported"
     assert true["near"]["score"] > true["elsewhere"]["score"]
-    far = max(before["candidates"], key=lambda found: miss_m(found, case.simulated_at))
+    assert check(truth.y, truth.x, reliable=False)["outcome"] == "best_fit"
+    far = max(before["candidates"], key=lambda found: miss_m(found, truth))
     false = check(far["lat"], far["lon"])
     assert false["outcome"] == "contradicted"
-    assert (
-        miss_m(false["elsewhere"], case.simulated_at)
-        < 10
-        < miss_m(false["near"], case.simulated_at)
-    )
+    assert miss_m(false["elsewhere"], truth) < 10 < miss_m(false["near"], truth)
+    assert check(far["lat"], far["lon"], reliable=False)["outcome"] == "undecided"
     assert "no place to stand" in check(52.37, 4.89)["error"]
     assert api.get(f"/api/searches/{search.pk}/").json() | {"claims": []} == before
 
