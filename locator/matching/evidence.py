@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from gisdata.classes import CLASSES
 from locator.matching.rays import NO_BUILDING, cast, fan, points_near
 from locator.matching.render import POINT_LABEL, render_labels
-from locator.matching.world import POINT_CLASS_NAMES, World
+from locator.matching.world import POINT_CLASS_NAMES, SIGHT_RANGE_M, World
 from locator.vision.camera import Camera
 from locator.vision.level_view import LOWEST_DEG, ROW_DEG, ROWS, to_level_view
 from locator.vision.observation import Label, Observation
@@ -32,6 +32,7 @@ POSITION_SLACK_M = 1.0
 LOWEST_ROOF_M = 5.0  # a wall of unknown height is expected up to here
 HEIGHT_TOLERANCE, ROOF_TOLERANCE = 0.4, 0.125  # in log height: from the map's, and along a roof
 FOOT_TOLERANCE_DEG = 3.0
+FAR_SKYLINE_DEG = 7.0  # how high a tower of 40 m stands at the end of the sight range
 THIN_RANGE_M = 20.0  # farther off, a pole is too thin for its absence to mean anything
 _ELEVATIONS_DEG = LOWEST_DEG + (np.arange(ROWS) + 0.5) * ROW_DEG
 _GROUNDS = (Label.ROAD, Label.PATH, Label.GRASS, Label.RAIL)
@@ -247,6 +248,10 @@ def _unmapped(predicted: NDArray, labels: NDArray, camera: Camera) -> Iterator[F
         for outline in find_outlines(surplus, camera, (label,)):
             left, top, right, bottom = outline.box
             if min(right - left, (bottom - top) / camera.aspect) * camera.hfov_deg >= 4:
-                status: Status = "unmapped" if label == Label.TREE else "disagrees"
+                top_deg = camera.to_angles((left + right) / 2, top)[1]
+                is_far = label == Label.BUILDING and top_deg < FAR_SKYLINE_DEG
+                status: Status = "unmapped" if is_far or label == Label.TREE else "disagrees"
+                note = f"It may be over {SIGHT_RANGE_M:g} m away, past the map's view."
+                note = note if is_far else "In the photo, not on the map."
                 line = outline.line_uv + outline.line_uv[:1]
-                yield Finding(outline.label, status, "In the photo, not on the map.", [line], [])
+                yield Finding(outline.label, status, note, [line], [])

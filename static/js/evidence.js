@@ -4,7 +4,7 @@ import { $, badge, capital, config, html, put, when } from "./dom.js";
 
 const STATUSES = { agrees: "Agrees", partly: "Partly", disagrees: "Disagrees", hidden: "Hidden", unmapped: "Unmapped" };
 
-export const placeName = (place) => place.street || place.neighbourhood || "Unnamed place";
+export const placeName = (place) => place.street || place.neighbourhood || position(place);
 export const position = ({ lat, lon }) => `${lat.toFixed(6)}, ${lon.toFixed(6)}`;
 const findingsOf = (place) => place.evidence.flatMap((view) => view.findings);
 
