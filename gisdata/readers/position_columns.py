@@ -17,7 +17,7 @@ _AXIS = re.compile(
     rf"(?P<kind>gps|coord|point|pos|geo|wgs|)(?:(?P<x>{_X})|{_Y})(?:[kc]oord[a-z]*)?"
 )
 _WKT_WORDS = {"wkt", "geom", "geometry", "geometrie", "shape"}
-_WKT = re.compile(r"(srid=\d+;)?(multi|geometrycoll|point|linestring|polygon)[a-z ]*\(", re.I)
+_WKT = re.compile(r"(srid=\d+;)?(multi|geom|point|line|polygon|curve|compound)[a-z ]*\(", re.I)
 _SAMPLE_ROWS = 2000
 
 
