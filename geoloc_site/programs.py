@@ -63,9 +63,16 @@ CHROMIUM = Program("Chromium", chromium, "chromium", "", "chromium")
 
 
 def install_missing(programs: Iterable[Program]) -> None:
-    missing = [program for program in programs if not program.find()]
-    if not missing:
-        return
+    if missing := [program for program in programs if not program.find()]:
+        _install(missing)
+    # Conda's GDAL needs conda's OpenSSL, and by now this process has loaded the system's.
+    libraries, searched = str(CONDA_PREFIX / "lib"), os.environ.get("LD_LIBRARY_PATH", "")
+    if sys.platform == "linux" and conda_library("gdal") and libraries not in searched:
+        os.environ["LD_LIBRARY_PATH"] = f"{libraries}:{searched}".rstrip(":")
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def _install(missing: list[Program]) -> None:
     names = ", ".join(program.name for program in missing)
     for command in _install_commands(missing):
         print(f"Installing {names}: {' '.join(command)}", file=sys.stderr)
