@@ -13,11 +13,10 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks.real_queries import PANORAMA_TOWNS, Query, RealQueries
-from gisdata.readers import read_city_map
 from locator.evaluation.simulation import simulate_observation
 from locator.evaluation.streetscape import TRAINING_HARSHNESS
-from locator.matching.build import build_index
-from locator.matching.index import CityIndex, StaleIndex
+from locator.matching.build import open_or_build
+from locator.matching.index import CityIndex
 from locator.matching.ranking import rank
 from locator.matching.results import HIT_RADIUS_M, Hints
 from locator.vision.camera import FULL_PANORAMA
@@ -80,14 +79,6 @@ class Bench:
             )
             queries.append(Query("amsterdam", str(number), str(number), lonlat, (seen,)))
         return queries
-
-
-def open_or_build(map_path: Path, folder: Path) -> CityIndex:
-    try:
-        return CityIndex.open(folder)
-    except StaleIndex:
-        build_index(read_city_map([map_path]), folder)
-        return CityIndex.open(folder)
 
 
 def hits(answers: Sequence[Answer]) -> str:

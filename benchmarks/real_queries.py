@@ -22,7 +22,7 @@ PANORAMA_TOWNS = ("amsterdam", "stuttgart", "orleans", "strasbourg", "lyon", "to
 PHOTO_TOWNS = ("stuttgart", "orleans", "larochelle")
 # As the data's README lists them.
 INDOORS = {"stuttgart": ("003", "004"), "orleans": ("001", "003", "004", "006", "016")}
-SPOT_LINK_M = 50.0
+SPOT_LINK_M = 100.0
 CROP = Camera("perspective", 90.0, 1.0)
 
 

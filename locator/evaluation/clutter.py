@@ -3,25 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import lognormal, normal, poisson, randint, random, uniform
+from numpy.random import lognormal, normal, poisson, random, uniform
 from numpy.typing import NDArray
 
 from locator.compiled import compiled, inlined
 from locator.matching.rays import fan
 from locator.matching.render import Canvas, paint_body, paint_span
 from locator.matching.world import BRIDGE_BIT, GROUND_MASK, Ground, World, ground_at
-from locator.vision.level_view import HORIZON_ROW, ROWS
 from locator.vision.observation import Label
 
 _BEHIND_ALL = 50.0  # a shape scaled up by this shows only against the sky
-_MISTAKES = np.array(
-    [
-        Label[name]
-        for name in ["BUILDING", "BUILDING", "TREE", "FENCE", "VEHICLE", "VEHICLE", "PATH", "ROAD"]
-    ]
-    + [Label.GRASS, Label.WATER, Label.SKY, Label.UNKNOWN],
-    np.uint8,
-)
 
 
 class Street(NamedTuple):
@@ -142,7 +133,7 @@ def add_clutter(
         for _ in range(poisson(harshness * (0.15 + 0.8 * openness))):
             offset_m = edge_m + side * lognormal(np.log(3.0), 0.8)
             kind, heights_m = random(), (0.0, uniform(0.8, 2.6))
-            label = Label.TREE if kind < 0.45 else Label.FENCE if kind < 0.85 else Label.BUILDING
+            label = Label.TREE if kind < 0.42 else Label.FENCE if kind < 0.75 else Label.BUILDING
             ragged = 0.3 if label == Label.TREE else 0.02
             _paint_line(canvas, street.bearing_rad, offset_m, _stretch(), heights_m, ragged, label)
         for _ in range(poisson(0.3 * harshness + 1.5 * leafiness)):
@@ -266,59 +257,3 @@ def _raise_bridges(canvas: Canvas, world: World, xy_m: tuple[float, float]) -> N
             if ground_at(world, xy_m[0] + east_m, xy_m[1] + north_m) & BRIDGE_BIT:
                 low_m = under_m * range_m / (range_m + 4)
                 paint_span(canvas, column, float(range_m), low_m, under_m + 2.5, label)
-
-
-@compiled
-def mislabel(view: NDArray[np.uint8], harshness: float) -> None:
-    """Wrong blotches, mostly near the horizon, and edges that are a little off."""
-    columns = len(view)
-    for _ in range(poisson(30 * harshness * random() ** 2)):
-        label = _MISTAKES[randint(len(_MISTAKES))]
-        row = normal(HORIZON_ROW - 8, 12) if chance(0.85) else uniform(0, ROWS)
-        if row > HORIZON_ROW + 4:
-            label = _MISTAKES[randint(4)] if chance(0.7) else Label.SKY.value
-        elif label == Label.SKY:
-            continue
-        centre, half = uniform(0, columns), lognormal(0, 0.7) * columns / 128
-        half_rows = lognormal(1.1, 0.5)
-        for column in range(int(centre - half), int(centre + half) + 1):
-            view[column % columns, max(int(row - half_rows), 0) : max(int(row + half_rows), 0)] = (
-                label
-            )
-    _blur_skyline(view)
-    drift, roughness = 0.0, harshness * uniform(0.1, 0.8)
-    for column in view:
-        drift = 0.7 * drift + roughness * normal()
-        shift_rows(column, round(drift))
-
-
-@compiled
-def _blur_skyline(view: NDArray[np.uint8]) -> None:
-    """A detector fills narrow gaps, rounds corners and lets things spill into the sky."""
-    columns = len(view)
-    tops = np.full(columns, HORIZON_ROW)
-    for column in range(columns):
-        while tops[column] < ROWS and view[column, tops[column]] != Label.SKY:
-            tops[column] += 1
-    reach, filling, rounding, spill = columns // 128, random(), 0.4 * random(), uniform(0, 2.5)
-    for column in range(columns):
-        top, left, right = tops[column], tops[column - reach], tops[(column + reach) % columns]
-        blurred = top + filling * max(min(left, right) - top, 0) + spill
-        blurred += rounding * min(max((left + right) / 2 - top, -12), 12)
-        label = view[column, top - 1]
-        if label == Label.TREE:
-            blurred += normal(0, 0.035 * (top - HORIZON_ROW))
-        if label == Label.TREE or label == Label.BUILDING:
-            view[column, top : int(blurred)] = label
-            view[column, max(int(blurred), HORIZON_ROW) : top] = Label.SKY.value
-
-
-@compiled
-def shift_rows(column: NDArray[np.uint8], up: int) -> None:
-    """Move a column's labels up or down, repeating the end that comes free."""
-    if up > 0:
-        for row in range(ROWS - 1, 0, -1):
-            column[row] = column[max(row - up, 0)]
-    elif up < 0:
-        for row in range(ROWS - 1):
-            column[row] = column[min(row - up, ROWS - 1)]

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.random import lognormal, normal, poisson, random, uniform
 from numpy.typing import NDArray
 
-from locator.compiled import compiled, inlined
-from locator.evaluation.clutter import add_clutter, chance, invent_tree, mislabel, roadside
+from locator.compiled import compiled
+from locator.evaluation.clutter import add_clutter, chance, invent_tree, roadside
+from locator.evaluation.misreading import mislabel, smudge
+from locator.evaluation.noise import draw, draw_spread, draw_wave
 from locator.matching.rays import NO_BUILDING, cast, fan, points_near
 from locator.matching.render import POINT_LABEL, Canvas, paint_ground, paint_pole, paint_span
 from locator.matching.world import BRIDGE_BIT, Ground, World, ground_at
@@ -44,6 +46,7 @@ def invent_view(
     street = roadside(world, x_m, y_m)
     add_clutter(canvas, world, (x_m, y_m), street, walls_m, trees, mapped_trees, harshness)
     mislabel(canvas.labels, harshness)
+    smudge(canvas.labels, harshness, seed)
     return canvas.labels
 
 
@@ -71,22 +74,6 @@ def _invent_surfaces(harshness: float) -> NDArray[np.uint8]:
             patch[Ground.GRASS.value] = Label.GRASS.value if chance(0.9) else Label.TREE.value
             patch[Ground.WOOD.value] = Label.GRASS.value if chance(0.5) else Label.TREE.value
     return labels
-
-
-@inlined
-def _draw(key: int, salt: int) -> float:
-    """A number in [0, 1) that is the same for every ray that meets the same thing."""
-    mixed = (key * 0x9E3779B1 + salt * 0x85EBCA6B) & 0xFFFFFFFF
-    mixed = ((mixed ^ (mixed >> 15)) * 0x2C1B3C6D) & 0xFFFFFFFF
-    mixed = ((mixed ^ (mixed >> 13)) * 0x297A2D39) & 0xFFFFFFFF
-    return (mixed ^ (mixed >> 16)) / 2**32
-
-
-@inlined
-def _draw_spread(key: int, salt: int) -> float:
-    """Like `_draw`, with a deviation of about 1 around 0, and long tails."""
-    share = 0.002 + 0.996 * _draw(key, salt)
-    return 0.55 * np.log(share / (1 - share))
 
 
 @compiled
@@ -117,20 +104,21 @@ def _add_buildings(
             east_m, north_m = directions[column, 0] * range_m, directions[column, 1] * range_m
             along_m = east_m * np.sin(block_rad) + north_m * np.cos(block_rad)
             if number != last:
-                last, shift_m = number, 0.35 * harshness * _draw_spread(key, 1)
+                last, shift_m = number, 0.35 * harshness * draw_spread(key, 1)
                 block = int((east_m + 9000) // 90) * 977 + int((north_m + 9000) // 90) + seed
                 height_m = _invent_height(world, number, key, usual_m, house_spread)
                 if world.building_height_m[number] == 0:
-                    height_m *= np.exp(block_spread * _draw_spread(block, 2))
-            if _draw(key, 3) < gone + 0.15 * (world.building_area_m2[number] < 60):
+                    height_m *= np.exp(block_spread * draw_spread(block, 2))
+            if draw(key, 3) < gone + 0.15 * (world.building_area_m2[number] < 60):
                 continue
             top_m = height_m
-            if world.building_area_m2[number] > 400 and _draw(key, 4) < 0.4 * harshness:
-                wing = key + int((along_m + 9000) // 22)
-                top_m *= np.exp(0.25 * _draw_spread(wing, 5))
+            if draw(key, 4) < min(world.building_area_m2[number] / 700, 0.6):
+                wing = key + 7919 * int((along_m + 9000) // (8 + 20 * draw(key, 13)))
+                top_m *= np.exp(0.4 * draw(key, 14) * draw_spread(wing, 5))
+            top_m += 1.5 * harshness * draw(seed, 15) * draw_wave(along_m / 7, key, 16)
             # Gables, dormers and chimneys: a zigzag along the street.
-            phase = (along_m / (4 + 10 * _draw(key, 6)) + _draw(key, 7)) % 1
-            top_m += gables * _draw(key, 8) * min(top_m / 8, 1.5) * (1 - 4 * abs(phase - 0.5))
+            phase = (along_m / (4 + 10 * draw(key, 6)) + draw(key, 7)) % 1
+            top_m += gables * draw(key, 8) * min(top_m / 8, 1.5) * (1 - 4 * abs(phase - 0.5))
             range_m = max(range_m + shift_m, 0.7)
             paint_span(canvas, column, range_m, 0.0, max(top_m, 2.2), Label.BUILDING)
     return distance_m[:, 0].copy()
@@ -140,13 +128,13 @@ def _add_buildings(
 def _invent_height(world: World, number: int, key: int, usual_m: float, spread: float) -> float:
     area_m2 = world.building_area_m2[number]
     if world.building_height_m[number] > 0:
-        return world.building_height_m[number] * np.exp(0.15 * _draw_spread(key, 9))
-    if _draw(key, 10) < (0.85 if area_m2 < 22 else 0.35 if area_m2 < 40 else 0.05):
-        return 2.4 + 2 * _draw(key, 11)
+        return world.building_height_m[number] * np.exp(0.15 * draw_spread(key, 9))
+    if draw(key, 10) < (0.85 if area_m2 < 22 else 0.35 if area_m2 < 40 else 0.05):
+        return 2.4 + 2 * draw(key, 11)
     if area_m2 > 300:
         spread += 0.08 * np.log(area_m2 / 300)
         usual_m = usual_m**0.7 * 18**0.3
-    return usual_m * np.exp(spread * _draw_spread(key, 12))
+    return usual_m * np.exp(spread * draw_spread(key, 12))
 
 
 @compiled

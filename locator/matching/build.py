@@ -91,6 +91,17 @@ def build_index(
     )
 
 
+def open_or_build(map_path: Path, folder: Path) -> CityIndex:
+    """The index of a map's files, without a database."""
+    try:
+        return CityIndex.open(folder)
+    except StaleIndex:
+        from gisdata.readers import read_city_map  # slow to import
+
+        build_index(read_city_map([map_path]), folder)
+        return CityIndex.open(folder)
+
+
 def _earlier_tiles(folder: Path | None, frame: CityFrame, wanted: set[tuple]) -> dict[tuple, _Tile]:
     tiles = {}
     with suppress(StaleIndex):

@@ -70,7 +70,7 @@ def _rank_by_sightline(
         labels, cameras = [join_ring([labels[view] for view in order], camera)], [FULL_PANORAMA]
     found = search(index, scenes, labels, cameras, hints, top)
     places = found.places
-    probabilities = sightline_probabilities(found, len(scenes))
+    probabilities = sightline_probabilities(found)
     heights_m = USUAL_CAMERA_HEIGHT_M * np.exp(places.verdicts[..., CAMERA_HEIGHT].mean(axis=1))
     candidates = []
     for place, score in enumerate(total_scores(places)[:top]):

@@ -16,6 +16,7 @@ from locator.threads import map_on_cores
 
 RING_RAD = np.arange(RAYS) * (2 * np.pi / RAYS)
 _SCAN_STRIDE = 3  # the scan tries every third heading
+_SAMPLE_BLOCKS = 400
 _BLOCKS_PER_TASK = 2048
 
 
@@ -23,6 +24,7 @@ class Shortlist(NamedTuple):
     xy_m: NDArray[np.float64]
     headings_rad: NDArray[np.float64]  # [entry, view], from grid north
     scores: NDArray[np.float64]
+    log_total: float  # of exp(score) over all the scenes searched
 
 
 def embed_views(features: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -61,7 +63,9 @@ def make_shortlist(
     for view, allowed_rad in zip(series, headings_rad, strict=True):
         stride = _SCAN_STRIDE if len(allowed_rad) > 3 * _SCAN_STRIDE else 1
         totals += scan_scenes(index, scenes, view, allowed_rad[::stride])
+    usual = sum(_usual_score(index, view) for view in series)
 
+    log_total = float(torch.from_numpy(totals).logsumexp(0)) - usual
     best = best_first(totals, size if len(series) == 1 else 4 * size)
     descriptors = from_blocks(index.descriptors, scenes[best])
     curves = [
@@ -77,7 +81,14 @@ def make_shortlist(
         scores = scores + gains
     kept = best_first(scores, size)
     xy_m = index.scene_xy_m[scenes[best[entry[kept]]]]
-    return Shortlist(xy_m.astype(float), chosen_rad[kept], scores[kept].astype(float))
+    return Shortlist(xy_m.astype(float), chosen_rad[kept], scores[kept].astype(float) - usual, log_total)
+
+
+def _usual_score(index: CityIndex, series: NDArray) -> float:
+    """Less this, a score is the log of how much likelier a scene is than the city's average."""
+    blocks = np.arange(len(index.descriptors))[:: len(index.descriptors) // _SAMPLE_BLOCKS + 1]
+    scores = best_scores(index.descriptors, blocks, series, heading_waves(RING_RAD[::_SCAN_STRIDE]))
+    return float(torch.from_numpy(scores).logsumexp((0, 1)) - np.log(scores.size))
 
 
 def _peaks(curves: NDArray, headings_rad: NDArray) -> tuple[NDArray, NDArray]:

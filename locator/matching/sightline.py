@@ -1,23 +1,26 @@
 """The default method: a shortlist over all scenes and headings, then verification."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from locator.matching.index import CityIndex
+from locator.matching.lenses import Lenses
+from locator.matching.networks import ZOOM
 from locator.matching.places import best_first, distinct_places
 from locator.matching.results import Hints
 from locator.matching.shortlist import RING_RAD, make_shortlist
-from locator.matching.together import overlap_agreement
+from locator.matching.together import new_shares, overlap_agreement
 from locator.matching.verification import Poses, corrected, corrected_camera, judge
-from locator.matching.view_features import describe_labels
+from locator.matching.view_features import RAYS, seen_rays
 from locator.vision.camera import Camera
 
-SHORTLIST_SIZE = 2500
-ROUND_SIZES = (500, 150, 150)
+SHORTLIST_SIZE = 2000
+ROUND_SIZES = (400, 120, 80)
 SHORTLIST_WEIGHT = 0.5
+LEAST_PLACES = 30  # share the probability, however few the user asks for
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,13 @@ class Search:
     places: Poses  # distinct, best first
     cameras: list[list[Camera]]  # per place and view
     considered: Poses  # for the heatmap
+    coverage: float  # the views' widths together, in turns
+    scene_count: int
+    shortlist_log_total: float
 
 
 def total_scores(poses: Poses) -> NDArray[np.float64]:
-    return poses.fit_scores + SHORTLIST_WEIGHT * poses.shortlist_scores
+    return poses.new_shares * (poses.fit_scores + SHORTLIST_WEIGHT * poses.shortlist_scores)
 
 
 def search(
@@ -39,38 +45,61 @@ def search(
     hints: Hints,
     count: int,
 ) -> Search:
-    features = np.stack([describe_labels(*pair) for pair in zip(labels, cameras, strict=True)])
+    count = max(count, LEAST_PLACES)
+    lenses = Lenses(labels, cameras)
     allowed_rad = allowed_headings_rad(index, scenes, hints, RING_RAD[1])
-    size = max(SHORTLIST_SIZE // len(labels), 20 * count)
-    xy_m, headings_rad, scores = make_shortlist(
-        index, scenes, features, allowed_rad, overlap_agreement(labels, cameras), size
-    )
-    considered = Poses(xy_m, headings_rad, scores, judge(index.world, features, xy_m, headings_rad))
+    size = max(min(SHORTLIST_SIZE // len(labels), len(scenes) // 5), 15 * count)
+    considered, log_total = _first_poses(index, scenes, lenses, labels, allowed_rad, size)
 
-    def refined(poses: Poses, features: NDArray) -> Poses:
+    def refined(poses: Poses) -> Poses:
         xy_m, headings_rad = corrected(index.world, poses.xy_m, poses.headings_rad, poses.verdicts)
         if hints.within is not None:
             xy_m = np.where(index.is_within(xy_m, hints.within)[:, None], xy_m, poses.xy_m)
         if hints.heading_deg is not None:
             headings_rad[:, 0] = headings_rad[:, 0].clip(allowed_rad[0], allowed_rad[-1])
-        verdicts = judge(index.world, features, xy_m, headings_rad)
-        return Poses(xy_m, headings_rad, poses.shortlist_scores, verdicts)
+        lens = lenses.zoomed(poses.lens, poses.verdicts[..., ZOOM].mean(axis=1))
+        verdicts = judge(index.world, lenses.features, lens, xy_m, headings_rad)
+        return replace(poses, xy_m=xy_m, headings_rad=headings_rad, lens=lens, verdicts=verdicts)
 
     poses = considered
     for size in ROUND_SIZES:
         scores = total_scores(poses)
         # Many poses gather at the best place. Others must stay, for the rest of the list.
-        kept = np.union1d(
-            best_first(scores, size // 2),
-            distinct_places(poses.xy_m, scores, max(size // 2, 2 * count)),
-        )
-        poses = refined(poses[kept], features)
-    poses = poses[distinct_places(poses.xy_m, total_scores(poses), max(count, 30))]
+        others = distinct_places(poses.xy_m, scores, max(size // 2, count * 3 // 2))
+        poses = refined(poses[np.union1d(best_first(scores, size // 2), others)])
+    poses = poses[distinct_places(poses.xy_m, total_scores(poses), count)]
     fitted = [
-        [corrected_camera(*pair) for pair in zip(cameras, verdicts, strict=True)]
-        for verdicts in poses.verdicts
+        list(map(corrected_camera, lenses.cameras[lens], verdicts))
+        for lens, verdicts in zip(poses.lens, poses.verdicts, strict=True)
     ]
-    return Search(poses, fitted, considered)
+    coverage = seen_rays(lenses.features[poses.lens[0]]).sum() / RAYS
+    return Search(poses, fitted, considered, coverage, len(scenes), log_total)
+
+
+def _first_poses(
+    index: CityIndex,
+    scenes: NDArray[np.int64],
+    lenses: Lenses,
+    labels: Sequence[NDArray[np.uint8]],
+    allowed_rad: NDArray,
+    size: int,
+) -> tuple[Poses, float]:
+    parts, log_totals = [], []
+    for lens in lenses.to_shortlist:
+        features, log_prior = lenses.features[lens], lenses.log_priors[lens]
+        agreement = overlap_agreement(labels, lenses.cameras[lens])
+        xy_m, headings_rad, scores, log_total = make_shortlist(
+            index, scenes, features, allowed_rad, agreement, size
+        )
+        shares = new_shares(features, headings_rad)
+        parts.append((xy_m, headings_rad, scores + log_prior, np.full(len(xy_m), lens), shares))
+        log_totals.append(log_total + log_prior)
+    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+    kept = best_first(columns[2], size)
+    xy_m, headings_rad, scores, lens, shares = (column[kept] for column in columns)
+    verdicts = judge(index.world, lenses.features, lens, xy_m, headings_rad)
+    poses = Poses(xy_m, headings_rad, scores, lens, shares, verdicts)
+    return poses, float(np.logaddexp.reduce(log_totals))
 
 
 def allowed_headings_rad(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 SHORTLISTER_PATH = Path(__file__).with_name("weights") / "shortlister.safetensors"
 VERIFIER_PATH = SHORTLISTER_PATH.with_name("verifier.safetensors")
+PROBABILITY_PATH = SHORTLISTER_PATH.with_name("probability.json")
 INDEX_LAYOUT = 1  # raise it when the same map and weights would give other files
 
 

@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from locator.matching.view_features import RAYS
+from locator.matching.view_features import RAYS, seen_rays
 from locator.vision.camera import FULL_PANORAMA, Camera
 from locator.vision.level_view import from_level_view, to_level_view
 from locator.vision.observation import Label
@@ -35,6 +35,14 @@ def overlap_agreement(labels: Sequence[NDArray[np.uint8]], cameras: Sequence[Cam
 
     shortfall = _SAME_VIEW_AGREEMENT * overlaps(views > 0) - overlaps(one_hot)
     return -np.clip(shortfall / 8, 0, 8)
+
+
+def new_shares(features: NDArray, headings_rad: NDArray) -> NDArray[np.float64]:
+    """Per pose, the bearings that its views cover, over the sum of what each covers."""
+    seen = seen_rays(features)
+    rays = np.arange(RAYS) - np.rint(headings_rad[..., None] * (RAYS / (2 * np.pi))).astype(int)
+    covered = seen[np.arange(len(seen))[:, None], rays % RAYS].any(axis=1)
+    return np.maximum(covered.sum(axis=1), 1) / max(seen.sum(), 1)
 
 
 def ring_order(labels: Sequence[NDArray[np.uint8]], cameras: Sequence[Camera]) -> list[int] | None:

@@ -38,6 +38,8 @@ class Poses:
     xy_m: NDArray[np.float64]
     headings_rad: NDArray[np.float64]  # [pose, view], from grid north
     shortlist_scores: NDArray[np.float64]
+    lens: NDArray[np.int64]
+    new_shares: NDArray[np.float64]  # of all that the views show, what is not shown twice
     verdicts: NDArray[np.float64]  # [pose, view, output of the verifier]
 
     def __getitem__(self, rows: NDArray) -> "Poses":
@@ -56,17 +58,19 @@ def run_verifier(network: Verifier, view: Tensor, scene: Tensor) -> Tensor:
     return network(view[:, _FRONT_SECTORS], scene[:, _FRONT_SECTORS], _SECTOR_RAD[_FRONT_SECTORS])
 
 
-def judge(world: World, features: NDArray, xy_m: NDArray, headings_rad: NDArray) -> NDArray:
-    """[pose, view, output]. `features` is per view, or per pose and view."""
+def judge(
+    world: World, features: NDArray, lens: NDArray, xy_m: NDArray, headings_rad: NDArray
+) -> NDArray:
+    """[pose, view, output], from features as [lens, view, sector, feature]."""
     network = load_verifier()
-    views = torch.from_numpy(features).expand(len(xy_m), -1, -1, -1)
 
     def judge_batch(start: int) -> NDArray:
         part, verdicts = slice(start, start + _BATCH), []
         for view, heading_rad in enumerate(headings_rad[part].T):
             scene = describe_poses(world, np.column_stack([xy_m[part], heading_rad]))
+            seen = torch.from_numpy(features[lens[part], view])
             with torch.inference_mode(), fast_precision():
-                verdicts.append(run_verifier(network, views[part, view], torch.from_numpy(scene)))
+                verdicts.append(run_verifier(network, seen, torch.from_numpy(scene)))
         return np.stack(verdicts, axis=1)
 
     return (

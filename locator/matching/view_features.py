@@ -46,6 +46,11 @@ def describe_labels(labels: NDArray[np.uint8], camera: Camera) -> NDArray[np.flo
     return describe_view(to_pooled_view(labels, camera, RAYS))
 
 
+def seen_rays(features: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """[view, ray]"""
+    return features[..., SEEN:GROUND_START:PER_RAY].reshape(len(features), RAYS) > 0
+
+
 @compiled
 def describe_view(view: NDArray[np.uint8]) -> NDArray[np.float32]:
     """[sector, feature] of a level view with RAYS columns."""

@@ -7,59 +7,19 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
-from tqdm import tqdm
 
 from locator.evaluation.clutter import roadside
-from locator.matching.build import embed_scenes
 from locator.matching.networks import OUTPUT_UNITS, SCORE, Verifier
-from locator.matching.places import best_first
 from locator.matching.results import HIT_RADIUS_M
-from locator.matching.scan import BLOCK, best_scores, heading_scores, heading_waves, to_blocks
-from locator.matching.shortlist import RING_RAD, embed_views
 from locator.matching.training.examples import Examples, kept_layers
 from locator.matching.training.fitting import fit
+from locator.matching.training.rivals import RIVALS
 from locator.matching.verification import corrected, run_verifier
 from locator.matching.view_features import USUAL_CAMERA_HEIGHT_M
 from locator.precision import fast_precision
 
-RIVALS = 8
-_SEARCHED_BLOCKS = 300
 _BATCH = 48
 _RIVALS_PER_STEP = 4
-
-
-def find_rivals(examples: Examples) -> NDArray:
-    """[example, rival, pose]: other examples' scenes that the shortlister likes for this view."""
-    rng = np.random.default_rng(0)
-    records = examples.records
-    rivals = np.empty((len(records), RIVALS, 3))
-    coarse, fine = heading_waves(RING_RAD[::4]), heading_waves(RING_RAD)
-    progress = tqdm(total=len(records), mininterval=30)
-    for world in np.unique(records["world"]):
-        members = np.flatnonzero(records["world"] == world)
-        parts = np.array_split(members, len(members) // 128 + 1)
-        descriptors = np.concatenate([embed_scenes(_floats(examples.scenes[p])) for p in parts])
-        blocks = to_blocks(descriptors)[: len(members) // BLOCK]
-        poses = np.column_stack([records["scene_xy_m"][members], records["pose"][members, 2]])
-        for part in parts:
-            wanted = rng.permutation(len(blocks))[:_SEARCHED_BLOCKS]
-            searched, order = blocks[wanted], np.arange(len(wanted))
-            numbers = (wanted[:, None] * BLOCK + np.arange(BLOCK)).ravel()
-            for example, view in zip(part, embed_views(_floats(examples.views[part])), strict=True):
-                scores = best_scores(searched, order, view, coarse).ravel()
-                best = numbers[best_first(scores, 4 * RIVALS)]
-                off_m = np.hypot(*(poses[best, :2] - records["pose"][example, :2]).T)
-                best = np.resize(best[off_m > min(1.5 * HIT_RADIUS_M, off_m.max() - 1e-6)], RIVALS)
-                rivals[example] = poses[best]
-                rivals[example, :, 2] += RING_RAD[
-                    heading_scores(descriptors[best], view, fine).argmax(1)
-                ]
-            progress.update(len(part))
-    return rivals
-
-
-def _floats(features: NDArray[np.float16]) -> NDArray[np.float32]:
-    return torch.from_numpy(features).float().numpy()
 
 
 def train_verifier(
