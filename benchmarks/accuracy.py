@@ -16,7 +16,6 @@ from benchmarks.real_queries import PANORAMA_TOWNS, Query, RealQueries
 from locator.evaluation.simulation import simulate_observation
 from locator.evaluation.streetscape import TRAINING_HARSHNESS
 from locator.matching.build import open_or_build
-from locator.matching.index import CityIndex
 from locator.matching.ranking import rank
 from locator.matching.results import HIT_RADIUS_M, Hints
 from locator.vision.camera import FULL_PANORAMA
@@ -157,7 +156,8 @@ def main() -> None:
     for low, high in [(0.8, 1.01), (0.5, 0.8), (0.2, 0.5), (0.0, 0.2)]:
         band = [answer.hit() for answer in answers if low <= answer.probability < high]
         print(
-            f"- Probability {low} to {min(high, 1)}: {sum(band)} of {len(band)} real answers are right, of {right} rank-1 hits"
+            f"- Probability {low} to {min(high, 1)}: {sum(band)} of {len(band)} real answers "
+            f"are right, of {right} rank-1 hits"
         )
     strangers = bench.ask(others + real.photos(), city="amsterdam")
     sure = sum(answer.probability >= 0.5 for answer in strangers)

@@ -65,7 +65,7 @@ def build_index(
     records["row"] = rows + world.origin_m[1] // TILE_M
     records["column"] = columns + world.origin_m[0] // TILE_M
     records["fingerprint"] = fingerprints[rows, columns] + np.uint64(follow_ways)
-    keys = records[["row", "column", "fingerprint"]].tolist()
+    keys = [(row, column, fingerprint) for row, column, _, _, fingerprint in records.tolist()]
     earlier = _earlier_tiles(reuse, city_map.frame, set(keys))
 
     def make(number: int) -> _Tile:

@@ -84,4 +84,4 @@ class CityIndex:
 
     def is_within(self, xy_m: NDArray, bounds: tuple[float, float, float, float]) -> NDArray:
         lonlat = self.frame.to_lonlat(xy_m)
-        return ((lonlat >= bounds[:2]) & (lonlat <= bounds[2:])).all(axis=-1)
+        return np.asarray(((lonlat >= bounds[:2]) & (lonlat <= bounds[2:])).all(axis=-1))

@@ -69,7 +69,7 @@ class Shortlister(nn.Module):
         """[scene, wave, channel], of unit length and within what a byte holds."""
         series = (self.waves @ self.map_out(self.map_ring(scene))).float()
         limit = 127 / DESCRIPTOR_SCALE
-        return functional.normalize(series, dim=(1, 2)).clamp(-limit, limit)
+        return functional.normalize(series.flatten(1)).view_as(series).clamp(-limit, limit)
 
 
 # The verifier's outputs. All but the first are what to add to the pose and camera it was given.

@@ -77,9 +77,9 @@ def _bin_weights(levels: int) -> NDArray:
 @compiled
 def _count(codes: NDArray[np.uint16], levels: int) -> NDArray:
     counts = np.zeros(_first_bin(levels + 1))
-    for code in codes:
+    for code in codes.astype(np.int64):
         for level in range(levels + 1):
-            counts[_bin(np.int64(code), level)] += 1
+            counts[_bin(code, level)] += 1
     return counts
 
 
@@ -97,7 +97,7 @@ class PyramidIndex:
         self.levels = levels
         self.sizes = (boxes.starts[scenes + 1] - boxes.starts[scenes]).astype(np.float64)
         self.parts = {
-            first: _invert(*boxes, scenes[first : first + _BLOCK], levels)
+            first: _invert(boxes.starts, boxes.codes, scenes[first : first + _BLOCK], levels)
             for first in range(0, len(scenes), _BLOCK)
         }
 
@@ -122,7 +122,7 @@ def _invert(starts: NDArray, codes: NDArray, scenes: NDArray, levels: int) -> tu
         for member, scene in enumerate(scenes):
             for box in range(starts[scene], starts[scene + 1]):
                 for level in range(levels + 1):
-                    at = _bin(np.int64(codes[box]), level)
+                    at = _bin(codes[box], level)
                     if last_member[at] != member:
                         last_member[at] = member
                         ends[at] += 1

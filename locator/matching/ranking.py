@@ -1,5 +1,6 @@
 """Observations and a city in, ranked places out: the one entry to both methods."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -64,45 +65,51 @@ def _rank_by_sightline(
     if len(labels) < len(observations):
         raise ValueError("The sightline method needs a label for each pixel, not only boxes.")
     cameras = [observation.camera for observation in observations]
-    order = ring_order(labels, cameras)
-    if order:
+    answers = []
+    if order := ring_order(labels, cameras):
         camera = ring_camera(cameras)
-        labels, cameras = [join_ring([labels[view] for view in order], camera)], [FULL_PANORAMA]
+        panorama = join_ring([labels[view] for view in order], camera)
+        joined, heat = _search(index, scenes, [panorama], [FULL_PANORAMA], hints, top)
+        turns_deg = 360 * np.argsort(order) / len(order)
+        answers.append(([_with_ring(found, camera, turns_deg) for found in joined], heat))
+    # Edges can agree by chance, so a ring that finds nothing is taken apart again.
+    if not answers or answers[0][0][0].probability < RELIABLE_PROBABILITY:
+        answers.append(_search(index, scenes, labels, cameras, hints, top))
+    return max(answers, key=lambda answer: answer[0][0].probability)
+
+
+def _search(
+    index: CityIndex,
+    scenes: NDArray,
+    labels: Sequence[NDArray[np.uint8]],
+    cameras: Sequence[Camera],
+    hints: Hints,
+    top: int,
+) -> tuple[list[Candidate], tuple]:
     found = search(index, scenes, labels, cameras, hints, top)
-    places = found.places
-    probabilities = sightline_probabilities(found)
+    places, scores = found.places, total_scores(found.places)
     heights_m = USUAL_CAMERA_HEIGHT_M * np.exp(places.verdicts[..., CAMERA_HEIGHT].mean(axis=1))
-    candidates = []
-    for place, score in enumerate(total_scores(places)[:top]):
-        headings_rad, fitted = places.headings_rad[place], found.cameras[place]
-        if order:
-            turns_rad = 2 * np.pi * np.argsort(order) / len(order)
-            headings_rad = headings_rad + turns_rad
-            fitted = [_tilted_like(camera, fitted[0], turn_rad) for turn_rad in turns_rad]
-        candidates.append(
-            _candidate(
-                index,
-                places.xy_m[place],
-                headings_rad,
-                fitted,
-                probabilities[place],
-                score,
-                heights_m[place],
-            )
-        )
-    scores = np.append(total_scores(places), total_scores(found.considered))
+    chances = sightline_probabilities(found)[:top]
+    columns = places.xy_m, places.headings_rad, found.cameras, chances, scores, heights_m
+    candidates = [_candidate(index, *row) for row in zip(*columns, strict=False)]
+    xy_m = np.vstack([places.xy_m, found.considered.xy_m])
     return candidates, heat_points(
-        index.frame, np.vstack([places.xy_m, found.considered.xy_m]), scores
+        index.frame, xy_m, np.append(scores, total_scores(found.considered))
     )
 
 
-def _tilted_like(camera: Camera, panorama: Camera, turn_rad: float) -> Camera:
-    sine, cosine = float(np.sin(turn_rad)), float(np.cos(turn_rad))
-    return replace(
-        camera,
-        pitch_deg=panorama.pitch_deg * cosine - panorama.roll_deg * sine,
-        roll_deg=panorama.roll_deg * cosine + panorama.pitch_deg * sine,
-    )
+def _with_ring(found: Candidate, camera: Camera, turns_deg: NDArray) -> Candidate:
+    """A joined panorama's pose, as the poses of its photos."""
+    tilt, views = found.views[0].camera, []
+    for turn_deg in turns_deg.tolist():
+        sine, cosine = math.sin(math.radians(turn_deg)), math.cos(math.radians(turn_deg))
+        tilted = replace(
+            camera,
+            pitch_deg=tilt.pitch_deg * cosine - tilt.roll_deg * sine,
+            roll_deg=tilt.roll_deg * cosine + tilt.pitch_deg * sine,
+        )
+        views.append(ViewPose((found.heading_deg + turn_deg) % 360, tilted))
+    return replace(found, views=tuple(views))
 
 
 def _rank_by_pyramid(

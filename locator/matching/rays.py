@@ -74,7 +74,7 @@ def cast(
                 if layer == layers:
                     break
                 nearest_m = np.float32(1.15 * best_m + 2)
-                limit_m = min(3.0 * best_m + 30, SIGHT_RANGE_M)
+                limit_m = min(3.0 * float(best_m) + 30, SIGHT_RANGE_M)
             elif leave_m >= limit_m:
                 break
             elif next_column_m < next_row_m:

@@ -37,6 +37,7 @@ def scan_scenes(
 ) -> NDArray[np.float32]:
     """Each scene's score at its best heading. The scenes' numbers must be in order."""
     waves = heading_waves(headings_rad)
+    places: slice | NDArray
     if len(scenes) == index.scene_count:
         blocks, places = np.arange(len(index.descriptors)), slice(len(scenes))
     else:
@@ -81,7 +82,9 @@ def make_shortlist(
         scores = scores + gains
     kept = best_first(scores, size)
     xy_m = index.scene_xy_m[scenes[best[entry[kept]]]]
-    return Shortlist(xy_m.astype(float), chosen_rad[kept], scores[kept].astype(float) - usual, log_total)
+    return Shortlist(
+        xy_m.astype(float), chosen_rad[kept], scores[kept].astype(float) - usual, log_total
+    )
 
 
 def _usual_score(index: CityIndex, series: NDArray) -> float:

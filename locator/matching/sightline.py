@@ -96,9 +96,9 @@ def _first_poses(
         log_totals.append(log_total + log_prior)
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     kept = best_first(columns[2], size)
-    xy_m, headings_rad, scores, lens, shares = (column[kept] for column in columns)
-    verdicts = judge(index.world, lenses.features, lens, xy_m, headings_rad)
-    poses = Poses(xy_m, headings_rad, scores, lens, shares, verdicts)
+    xy_m, headings_rad, scores, chosen, shares = (column[kept] for column in columns)
+    verdicts = judge(index.world, lenses.features, chosen, xy_m, headings_rad)
+    poses = Poses(xy_m, headings_rad, scores, chosen, shares, verdicts)
     return poses, float(np.logaddexp.reduce(log_totals))
 
 

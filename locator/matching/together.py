@@ -16,7 +16,7 @@ _ALIKE = np.arange(len(Label), dtype=np.uint8)
 _ALIKE[[Label.PATH, Label.RAIL]] = Label.ROAD
 _ALIKE[[Label.VEHICLE, Label.LAMP_POST, Label.TRAFFIC_SIGN]] = Label.UNKNOWN
 _SAME_VIEW_AGREEMENT = 0.85  # of labels, where two photos show the same thing
-_RING_AGREEMENT = 0.8
+_RING_AGREEMENT = 0.6
 _RING_SIZES = range(3, 9)
 _EDGE_ROWS = 128
 _COLUMNS = 4 * RAYS
@@ -52,8 +52,8 @@ def ring_order(labels: Sequence[NDArray[np.uint8]], cameras: Sequence[Camera]) -
     if len({image.shape for image in labels}) > 1:
         return None
     rows = np.linspace(0, len(labels[0]) - 1, _EDGE_ROWS).astype(int)
-    left = _ALIKE[[image[rows, 1] for image in labels]]
-    right = _ALIKE[[image[rows, -2] for image in labels]][:, None]
+    left = np.array([image[rows, 0] for image in labels])
+    right = np.array([image[rows, -1] for image in labels])[:, None]
     known = (right > 0) & (left > 0)
     joins = ((right == left) & known).sum(-1) / (known.sum(-1) + 1)
     orders = np.array([(0, *rest) for rest in permutations(range(1, len(labels)))])

@@ -1,5 +1,6 @@
 """The second stage of a search: moving each pose to where it fits best, and scoring it there."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -18,7 +19,6 @@ from locator.matching.networks import (
     SCORE,
     TURN,
     ZOOM,
-    Verifier,
     load_verifier,
     visible_sectors,
 )
@@ -50,7 +50,7 @@ class Poses:
         return self.verdicts[..., SCORE].sum(axis=1)
 
 
-def run_verifier(network: Verifier, view: Tensor, scene: Tensor) -> Tensor:
+def run_verifier(network: Callable[..., Tensor], view: Tensor, scene: Tensor) -> Tensor:
     """Leaves out the sectors behind the camera when no view sees them."""
     is_seen = visible_sectors(view)[..., 0].amax(0)
     if is_seen[_FRONT_SECTORS].sum() < is_seen.sum():

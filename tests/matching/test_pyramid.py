@@ -42,7 +42,9 @@ def test_noise_free_views_rank_their_own_scene_first(index):
     right = 0
     for xy_m in rng.choice(index.scene_xy_m, 60):
         grid_deg = rng.uniform(0, 360)
-        seen = observe_labels(render_labels(index.world, xy_m, grid_deg, FULL_PANORAMA), FULL_PANORAMA)
+        seen = observe_labels(
+            render_labels(index.world, xy_m, grid_deg, FULL_PANORAMA), FULL_PANORAMA
+        )
         hints = Hints(grid_deg + float(index.frame.grid_north_deg(xy_m)))
         first = rank(index, [seen], hints, "pyramid", top=1).candidates[0]
         right += np.hypot(*(index.frame.to_xy_m([first.lon, first.lat]) - xy_m)) < 0.5

@@ -86,7 +86,9 @@ def test_tilt_and_camera_height_are_fitted(index):
     xy_m = spot(index, 2)
     tilted = replace(FULL_PANORAMA, pitch_deg=2.5, roll_deg=-2.5)
     fits = [
-        rank(index, [replace(view(index, xy_m, 40.0, tilted, h), camera=FULL_PANORAMA)]).candidates[0]
+        rank(index, [replace(view(index, xy_m, 40.0, tilted, h), camera=FULL_PANORAMA)]).candidates[
+            0
+        ]
         for h in (1.3, 2.8)
     ]
     for first in fits:
@@ -132,7 +134,9 @@ def test_a_featureless_image_has_no_reliable_match(index, camera, label):
 def test_views_of_another_town_have_no_reliable_match(index, make_town, make_index):
     other = make_index(make_town(7, blocks=3))
     rng = np.random.default_rng(0)
-    views = [simulate_observation(other.world, spot(other, s), 0.0, FULL_PANORAMA, rng) for s in range(6)]
+    views = [
+        simulate_observation(other.world, spot(other, s), 0.0, FULL_PANORAMA, rng) for s in range(6)
+    ]
     assert not any(rank(index, [seen]).reliable for seen in views)
 
 

@@ -170,8 +170,8 @@ def kept_layers(count: int, rng: np.random.Generator) -> Tensor:
     for part, features, share in [
         (per_ray, [mapped.CROWN, mapped.HIDDEN_CROWN, mapped.TRUNK], 0.1),
         (per_ray, [mapped.HAS_HEIGHT, mapped.KNOWN_ROOF], 0.1),
-        (per_ring, slice(1, None), 0.06),  # all but roads
-        (per_ring, slice(None), 0.02),
+        (per_ring, [*range(1, GROUND_KINDS)], 0.06),  # all but roads
+        (per_ring, [*range(GROUND_KINDS)], 0.02),
     ]:
         part[:, :, features] *= rng.random((count, 1, 1)) >= share
     return torch.from_numpy(kept[:, None])

@@ -27,7 +27,7 @@ _RARE_WEIGHTS = {Label.LAMP_POST: 3.0, Label.TRAFFIC_SIGN: 2.5, Label.RAIL: 2.0,
 def train(samples: list[Sample], steps: int, checkpoint: Path) -> Head:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    head = Head().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    head = Head().to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, 3e-3, total_steps=steps, pct_start=0.1
@@ -53,13 +53,14 @@ def train(samples: list[Sample], steps: int, checkpoint: Path) -> Head:
 
 def _crop(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     row, column = (rng.integers(side - CROP_PATCHES + 1) for side in sample.features.shape[:2])
-    return tuple(
-        array[row * k : (row + CROP_PATCHES) * k, column * k : (column + CROP_PATCHES) * k]
-        for array, k in [
-            (sample.features, 1),
-            (sample.rgb, PATCH_PX),
-            (sample.allowed, LABELS_PER_PATCH),
-        ]
+
+    def window(scale: int) -> tuple[slice, ...]:
+        return tuple(slice(at * scale, (at + CROP_PATCHES) * scale) for at in (row, column))
+
+    return (
+        sample.features[window(1)],
+        sample.rgb[window(PATCH_PX)],
+        sample.allowed[window(LABELS_PER_PATCH)],
     )
 
 
