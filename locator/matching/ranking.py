@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from locator.matching.index import CityIndex
 from locator.matching.networks import CAMERA_HEIGHT
-from locator.matching.places import distinct_places, heat_points
-from locator.matching.probability import pyramid_probabilities, sightline_probabilities
+from locator.matching.places import best_first, distinct_places, heat_points
+from locator.matching.probability import pyramid_probabilities, weigh_places
 from locator.matching.pyramid import PyramidIndex, encode_sightings
 from locator.matching.render import CAMERA_HEIGHT_M
 from locator.matching.results import RELIABLE_PROBABILITY, Candidate, Hints, Ranking, ViewPose
@@ -87,15 +87,15 @@ def _search(
     top: int,
 ) -> tuple[list[Candidate], tuple]:
     found = search(index, scenes, labels, cameras, hints, top)
-    places, scores = found.places, total_scores(found.places)
+    places, (scores, chances) = found.places, weigh_places(found)
     heights_m = USUAL_CAMERA_HEIGHT_M * np.exp(places.verdicts[..., CAMERA_HEIGHT].mean(axis=1))
-    chances = sightline_probabilities(found)[:top]
     columns = places.xy_m, places.headings_rad, found.cameras, chances, scores, heights_m
-    candidates = [_candidate(index, *row) for row in zip(*columns, strict=False)]
-    xy_m = np.vstack([places.xy_m, found.considered.xy_m])
-    return candidates, heat_points(
-        index.frame, xy_m, np.append(scores, total_scores(found.considered))
-    )
+    rows, order = list(zip(*columns, strict=True)), best_first(scores, len(scores))
+    # The places take the top of the first pass's scale, in their final order.
+    heat = np.append(total_scores(places), total_scores(found.considered))
+    xy_m = np.vstack([places.xy_m[order], found.considered.xy_m])
+    candidates = [_candidate(index, *rows[place]) for place in order[:top]]
+    return candidates, heat_points(index.frame, xy_m, heat)
 
 
 def _with_ring(found: Candidate, camera: Camera, turns_deg: NDArray) -> Candidate:

@@ -19,13 +19,13 @@ from locator.vision.camera import Camera
 
 SHORTLIST_SIZE = 2000
 ROUND_SIZES = (400, 120, 80)
-SHORTLIST_WEIGHT = 0.5
-LEAST_PLACES = 30  # share the probability, however few the user asks for
+SHORTLIST_WEIGHT = 0.5  # while poses are being dropped; the final weights are fitted
+LEAST_PLACES = 40  # share the probability, however few the user asks for
 
 
 @dataclass(frozen=True)
 class Search:
-    places: Poses  # distinct, best first
+    places: Poses  # distinct, by total score
     cameras: list[list[Camera]]  # per place and view
     considered: Poses  # for the heatmap
     coverage: float  # the views' widths together, in turns
@@ -72,7 +72,7 @@ def search(
         list(map(corrected_camera, lenses.cameras[lens], verdicts))
         for lens, verdicts in zip(poses.lens, poses.verdicts, strict=True)
     ]
-    coverage = seen_rays(lenses.features[poses.lens[0]]).sum() / RAYS
+    coverage = seen_rays(lenses.features[lenses.log_priors.argmax()]).sum() / RAYS
     return Search(poses, fitted, considered, coverage, len(scenes), log_total)
 
 

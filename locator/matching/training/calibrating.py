@@ -82,6 +82,6 @@ def fit_probability(searches: Sequence[tuple[Search, NDArray]], path: Path) -> N
         logits = [(terms @ weights, is_right) for terms, is_right in cases]
         return float(np.mean([logsumexp(x) - logsumexp(x[right]) for x, right in logits]))
 
-    weights = minimize(lambda w: surprise(w) + 1e-4 * w @ w, np.zeros(len(TERMS))).x
+    weights = minimize(lambda w: surprise(w) + 1e-3 * w @ w, np.zeros(len(TERMS))).x
     named = dict(zip(TERMS, weights.round(4).tolist(), strict=True))
     path.write_text(json.dumps(named, indent=2) + "\n")
