@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 from tqdm import trange
 
 from locator.evaluation.simulation import simulate_observation
@@ -19,6 +19,10 @@ from locator.matching.sightline import Search, search
 from locator.vision.camera import FULL_PANORAMA, Camera
 
 WRONG_TOWN_SHARE = 0.25
+_SHRINK = 1e-3
+# A confident wrong answer is the worst outcome, so the fit takes the wrong town to be as likely
+# as the right one.
+_WRONG_TOWN_WEIGHT = (1 - WRONG_TOWN_SHARE) / WRONG_TOWN_SHARE
 # Harsher than training: real photos surprise the networks more than simulated ones do.
 _HARSHNESS = (0.6, 1.4)
 
@@ -73,15 +77,22 @@ def _cameras(rng: np.random.Generator) -> list[Camera]:
 
 
 def fit_probability(searches: Sequence[tuple[Search, NDArray]], path: Path) -> None:
-    cases = []
-    for found, errors_m in searches:
-        is_right = errors_m <= HIT_RADIUS_M
-        cases.append((evidence_terms(found), np.append(is_right, not is_right.any())))
+    rows = max(len(errors_m) for _, errors_m in searches) + 1
+    terms = np.zeros((len(searches), rows, len(TERMS)))
+    is_row, is_right = np.zeros((2, len(searches), rows), bool)
+    for case, (found, errors_m) in enumerate(searches):
+        used, hits = slice(len(errors_m) + 1), errors_m <= HIT_RADIUS_M
+        terms[case, used], is_row[case, used] = evidence_terms(found), True
+        is_right[case, used] = np.append(hits, not hits.any())
+    counts = np.array([_WRONG_TOWN_WEIGHT if np.isinf(e[0]) else 1.0 for _, e in searches])
+    counts /= counts.sum()
 
-    def surprise(weights: NDArray) -> float:
-        logits = [(terms @ weights, is_right) for terms, is_right in cases]
-        return float(np.mean([logsumexp(x) - logsumexp(x[right]) for x, right in logits]))
+    def surprise(weights: NDArray) -> tuple[float, NDArray]:
+        every, right = (np.where(kept, terms @ weights, -np.inf) for kept in (is_row, is_right))
+        loss = counts @ (logsumexp(every, axis=1) - logsumexp(right, axis=1))
+        slope = np.tensordot(counts[:, None] * (softmax(every, 1) - softmax(right, 1)), terms)
+        return loss + _SHRINK * weights @ weights, slope + 2 * _SHRINK * weights
 
-    weights = minimize(lambda w: surprise(w) + 1e-3 * w @ w, np.zeros(len(TERMS))).x
+    weights = minimize(surprise, np.zeros(len(TERMS)), jac=True).x
     named = dict(zip(TERMS, weights.round(4).tolist(), strict=True))
     path.write_text(json.dumps(named, indent=2) + "\n")

@@ -41,8 +41,9 @@ def fit(
             optimizer.step()
         totals = {name: totals.get(name, 0) + value.item() for name, value in losses.items()}
         if step % _REPORT_STEPS == 0 or step == steps:
+            counted = (step - 1) % _REPORT_STEPS + 1
             means = " ".join(
-                f"{name} {total / _REPORT_STEPS:.3f}" for name, total in totals.items()
+                f"{name} {total / counted:.3f}" for name, total in totals.items()
             )
             print(f"step {step}, {time.process_time() - started:.0f} s: {means}", flush=True)
             totals = {}
