@@ -1,4 +1,5 @@
 // The map: the city, the heat, numbered candidates, and what one of them sees.
+import { toLatLngs } from "./bounds.js";
 import { $, config, drag, html, put } from "./dom.js";
 import { HeatLayer } from "./heat.js";
 
@@ -6,7 +7,6 @@ const CONE_M = 45;
 const ACCENT = "#0f6b6b";
 const ZOOMS = { maxZoom: 21, maxNativeZoom: 19 };
 
-const toLatLngs = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
 const toBox = (bounds) => bounds.toBBoxString().split(",").map(Number);
 const asMarkup = (text) => html("span", {}, text).innerHTML; // Leaflet takes attributions as HTML
 

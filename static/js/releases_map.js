@@ -1,7 +1,6 @@
 // What the maps on the admin's pages share.
+import { toLatLngs } from "./bounds.js";
 import { html } from "./dom.js";
-
-export const toLatLngs = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
 
 export const whenMapIsReady = (use) => addEventListener("map:init", ({ detail }) => use(detail.map));
 

@@ -1,6 +1,7 @@
 // A sample of each uploaded layer, over the city as it is now.
 import { $$, config } from "./dom.js";
-import { addBase, show, toLatLngs, whenMapIsReady } from "./releases_map.js";
+import { toLatLngs } from "./bounds.js";
+import { addBase, show, whenMapIsReady } from "./releases_map.js";
 
 const renderer = L.canvas();
 

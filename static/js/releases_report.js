@@ -1,6 +1,7 @@
 // Where a release differs from the one before. A click on a class shows that class alone.
+import { toLatLngs } from "./bounds.js";
 import { $$, config, html, put } from "./dom.js";
-import { addBase, show, toLatLngs, whenMapIsReady } from "./releases_map.js";
+import { addBase, show, whenMapIsReady } from "./releases_map.js";
 
 const labelOf = (place) => place.class.replaceAll("_", " ") || "no class";
 

@@ -1,6 +1,7 @@
 // Starting an import: from files, or from a box drawn on the map.
 import { $, config, drag, html } from "./dom.js";
-import { addBase, show, toLatLngs, whenMapIsReady } from "./releases_map.js";
+import { toLatLngs } from "./bounds.js";
+import { addBase, show, whenMapIsReady } from "./releases_map.js";
 
 $("#upload").addEventListener("submit", (event) => {
   const files = [...event.target.files.files];

@@ -1,0 +1,1 @@
+export const toLatLngs = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
