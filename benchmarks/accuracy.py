@@ -105,8 +105,9 @@ def main() -> None:
     parser.add_argument("cache", type=Path, help="folder for the indexes and detections")
     parser.add_argument("--simulated", type=int, default=1000, help="number of simulated views")
     parser.add_argument(
-        "--slow-pyramids", type=int, default=16, help="most whole-city searches by pyramid in a row"
+        "--slow-pyramids", type=int, default=8, help="most whole-city searches by pyramid in a row"
     )
+    parser.add_argument("--only", choices=["real", "simulated"], help="to run the two side by side")
     options = parser.parse_args()
     bench = Bench(options.data, options.cache)
     real, everything = bench.real, []
@@ -131,6 +132,15 @@ def main() -> None:
 
     print_row("Work", "Sightline: rank 1 / first 10", "Per spot", "Seconds", "Pyramid", "Per spot")
     print_row(*["---"] * 6)
+    if options.only != "real":
+        row(
+            "Simulated panoramas, whole city",
+            bench.simulated(options.simulated),
+            pyramid_queries=options.slow_pyramids,
+        )
+        everything.clear()
+    if options.only == "simulated":
+        return
     amsterdam, others = real.panoramas(PANORAMA_TOWNS[:1]), real.panoramas(PANORAMA_TOWNS[1:])
     whole = row("Amsterdam's panoramas, whole city", amsterdam)
     row("The same, heading given", amsterdam, lambda query: Hints(query.heading_deg))
@@ -140,21 +150,15 @@ def main() -> None:
     )
     joined = row("Four shuffled crops together, whole map", real.crop_sets(), pyramid_queries=0)
     row("Cap Ferret, four views together, 500 m square", real.sites(), bench.square)
-    answers = list(everything)
-    row(
-        "Simulated panoramas, whole city",
-        bench.simulated(options.simulated),
-        pyramid_queries=options.slow_pyramids,
-    )
 
     print(
         "\n- Of the narrow views, ordinary photos:",
         hits([a for a in narrow if "#" not in a.query.name]),
     )
     print(f"- Four crops together, beside the panoramas' own {hits(whole)}: {hits(joined)}")
-    right = sum(answer.hit() for answer in answers)
+    right = sum(answer.hit() for answer in everything)
     for low, high in [(0.8, 1.01), (0.5, 0.8), (0.2, 0.5), (0.0, 0.2)]:
-        band = [answer.hit() for answer in answers if low <= answer.probability < high]
+        band = [answer.hit() for answer in everything if low <= answer.probability < high]
         print(
             f"- Probability {low} to {min(high, 1)}: {sum(band)} of {len(band)} real answers "
             f"are right, of {right} rank-1 hits"

@@ -23,9 +23,10 @@ class Lenses:
         self.log_priors = -(steps**2) / 2
         self.to_shortlist = np.flatnonzero(steps % 1 == 0)
         self.cameras = [[c.zoomed(step * c.focal_spread) for c in cameras] for step in steps]
-        self.features = np.array(  # [lens, view, sector, feature]
+        self.shifted = np.array(  # [lens, view, shift, sector, feature]
             [list(map(describe_labels, labels, zoomed)) for zoomed in self.cameras]
         )
+        self.features = self.shifted[:, :, 0]
 
     def zoomed(self, lens: NDArray[np.int64], log_ratio: NDArray) -> NDArray[np.int64]:
         """The lenses that are nearest to these, made longer by a ratio."""

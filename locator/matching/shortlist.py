@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 from locator.matching.index import CityIndex
 from locator.matching.networks import load_shortlister
 from locator.matching.places import best_first
-from locator.matching.scan import BLOCK, best_scores, from_blocks, heading_scores, heading_waves
+from locator.matching.scan import (
+    BLOCK,
+    HARMONICS,
+    best_scores,
+    from_blocks,
+    heading_scores,
+    heading_waves,
+)
 from locator.matching.scenes import KIND_LOG_PRIOR
 from locator.matching.view_features import RAYS
 from locator.threads import map_on_cores
@@ -32,6 +39,14 @@ def embed_views(features: NDArray[np.float32]) -> NDArray[np.float32]:
         return load_shortlister().embed_view(torch.from_numpy(features)).numpy()
 
 
+def _steady_series(shifted: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The mean over a view's shifts. One alone depends on where the sectors happen to fall."""
+    constant, cosines, sines = np.split(embed_views(shifted), [1, 1 + HARMONICS], axis=1)
+    angles = np.outer(RING_RAD[: len(shifted)], np.arange(1, HARMONICS + 1))[..., None]
+    back = (cosines + 1j * sines) * np.exp(-1j * angles)
+    return np.concatenate([constant, back.real, back.imag], axis=1).mean(axis=0, dtype=np.float32)
+
+
 def scan_scenes(
     index: CityIndex, scenes: NDArray[np.int64], series: NDArray, headings_rad: NDArray
 ) -> NDArray[np.float32]:
@@ -51,13 +66,13 @@ def scan_scenes(
 def make_shortlist(
     index: CityIndex,
     scenes: NDArray[np.int64],
-    features: NDArray[np.float32],
+    shifted: NDArray[np.float32],
     first_headings_rad: NDArray,
     agreement: NDArray,
     size: int,
 ) -> Shortlist:
     """`agreement[a, b, turn]` scores view b standing that many rays clockwise of view a."""
-    series = embed_views(features)
+    series = np.array([_steady_series(view) for view in shifted])
     headings_rad = [first_headings_rad] + [RING_RAD] * (len(series) - 1)
     priors = KIND_LOG_PRIOR[index.scene_kind[scenes]]
     totals = priors.copy()

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from locator.matching.index import CityIndex
 from locator.matching.lenses import Lenses
-from locator.matching.networks import ZOOM
+from locator.matching.networks import SCORE, ZOOM
 from locator.matching.places import best_first, distinct_places
 from locator.matching.results import Hints
 from locator.matching.shortlist import RING_RAD, make_shortlist
 from locator.matching.together import new_shares, overlap_agreement
 from locator.matching.verification import Poses, corrected, corrected_camera, judge
-from locator.matching.view_features import RAYS, seen_rays
+from locator.matching.view_features import RAYS, RAYS_PER_SECTOR, seen_rays
 from locator.vision.camera import Camera
 
 SHORTLIST_SIZE = 2000
@@ -67,6 +67,7 @@ def search(
         # Many poses gather at the best place. Others must stay, for the rest of the list.
         others = distinct_places(poses.xy_m, scores, max(size // 2, count * 3 // 2))
         poses = refined(poses[np.union1d(best_first(scores, size // 2), others)])
+    poses = _steadied(index, lenses, poses)
     poses = poses[distinct_places(poses.xy_m, total_scores(poses), count)]
     fitted = [
         list(map(corrected_camera, lenses.cameras[lens], verdicts))
@@ -74,6 +75,17 @@ def search(
     ]
     coverage = seen_rays(lenses.features[lenses.log_priors.argmax()]).sum() / RAYS
     return Search(poses, fitted, considered, coverage, len(scenes), log_total)
+
+
+def _steadied(index: CityIndex, lenses: Lenses, poses: Poses) -> Poses:
+    """Scores averaged over where the sectors fall, which alone can make a place seem certain."""
+    verdicts = poses.verdicts.copy()
+    for shift in range(1, RAYS_PER_SECTOR):
+        features, headings_rad = lenses.shifted[:, :, shift], poses.headings_rad - RING_RAD[shift]
+        again = judge(index.world, features, poses.lens, poses.xy_m, headings_rad)
+        verdicts[..., SCORE] += again[..., SCORE]
+    verdicts[..., SCORE] /= RAYS_PER_SECTOR
+    return replace(poses, verdicts=verdicts)
 
 
 def _first_poses(
@@ -89,7 +101,7 @@ def _first_poses(
         features, log_prior = lenses.features[lens], lenses.log_priors[lens]
         agreement = overlap_agreement(labels, lenses.cameras[lens])
         xy_m, headings_rad, scores, log_total = make_shortlist(
-            index, scenes, features, allowed_rad, agreement, size
+            index, scenes, lenses.shifted[lens], allowed_rad, agreement, size
         )
         shares = new_shares(features, headings_rad)
         parts.append((xy_m, headings_rad, scores + log_prior, np.full(len(xy_m), lens), shares))

@@ -43,7 +43,9 @@ _HIGH_CROWN_ROW = HORIZON_ROW + 40
 
 
 def describe_labels(labels: NDArray[np.uint8], camera: Camera) -> NDArray[np.float32]:
-    return describe_view(to_pooled_view(labels, camera, RAYS))
+    """[shift, sector, feature]: the view moved right by each number of rays within a sector."""
+    view = to_pooled_view(labels, camera, RAYS)
+    return np.stack([describe_view(np.roll(view, shift, 0)) for shift in range(RAYS_PER_SECTOR)])
 
 
 def seen_rays(features: NDArray[np.float32]) -> NDArray[np.bool_]:

@@ -11,7 +11,7 @@ from locator.matching.training.rivals import find_rivals
 from locator.matching.training.shortlisting import train_shortlister
 from locator.matching.training.verifying import train_verifier
 
-COUNTS = {"examples": 400_000, "shortlister": 5000, "verifier": 8000, "probability": 1000}
+COUNTS = {"examples": 400_000, "shortlister": 5000, "verifier": 8000, "probability": 560}
 
 
 def main() -> None:

@@ -42,9 +42,7 @@ def fit(
         totals = {name: totals.get(name, 0) + value.item() for name, value in losses.items()}
         if step % _REPORT_STEPS == 0 or step == steps:
             counted = (step - 1) % _REPORT_STEPS + 1
-            means = " ".join(
-                f"{name} {total / counted:.3f}" for name, total in totals.items()
-            )
+            means = " ".join(f"{name} {total / counted:.3f}" for name, total in totals.items())
             print(f"step {step}, {time.process_time() - started:.0f} s: {means}", flush=True)
             totals = {}
             partial = checkpoint.with_suffix(".part")
