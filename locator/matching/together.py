@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ _ALIKE = np.arange(len(Label), dtype=np.uint8)
 _ALIKE[[Label.PATH, Label.RAIL]] = Label.ROAD
 _ALIKE[[Label.VEHICLE, Label.LAMP_POST, Label.TRAFFIC_SIGN]] = Label.UNKNOWN
 _SAME_VIEW_AGREEMENT = 0.85  # of labels, where two photos show the same thing
+_SAME_PHOTO_AGREEMENT = 0.98
 _RING_AGREEMENT = 0.6
 _RING_SIZES = range(3, 9)
 _EDGE_ROWS = 128
@@ -50,6 +51,8 @@ def ring_order(labels: Sequence[NDArray[np.uint8]], cameras: Sequence[Camera]) -
     if len(labels) not in _RING_SIZES or any(c.projection != "perspective" for c in cameras):
         return None
     if len({image.shape for image in labels}) > 1:
+        return None
+    if any((a == b).mean() > _SAME_PHOTO_AGREEMENT for a, b in combinations(labels, 2)):
         return None
     rows = np.linspace(0, len(labels[0]) - 1, _EDGE_ROWS).astype(int)
     left = np.array([image[rows, 0] for image in labels])
