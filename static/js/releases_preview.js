@@ -18,7 +18,7 @@ function shapesOf({ shapes }) {
 whenMapIsReady((map) => {
   const boxes = [config.base, ...config.layers].filter((layer) => layer?.bounds).map(({ bounds }) => toLatLngs(bounds));
   if (boxes.length) show(map, boxes.reduce((all, box) => all.extend(box)));
-  else map.setView([35, 0], 1);
+  else map.setView([35, 0], 1, { animate: false });
   if (config.base) addBase(map, config.base).setOpacity(0.55);
   const groups = config.layers.map((layer) => shapesOf(layer).addTo(map));
   for (const button of $$("[data-show]")) {

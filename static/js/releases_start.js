@@ -12,7 +12,7 @@ $("#upload").addEventListener("submit", (event) => {
 });
 
 whenMapIsReady((map) => {
-  map.setView([35, 0], 1);
+  map.setView([35, 0], 1, { animate: false }); // a zoom under way would swallow the next one
   for (const city of config.cities) {
     addBase(map, city);
     const bounds = toLatLngs(city.bounds);
@@ -46,9 +46,11 @@ whenMapIsReady((map) => {
     };
     drag(move, () => setArmed(false));
   });
-  field.addEventListener("change", () => {
+  const showTypedBox = () => {
     const box = field.value.split(",").map(Number);
     if (box.length !== 4 || box.some(Number.isNaN)) return;
     show(map, outline.setBounds(toLatLngs(box)).addTo(map).getBounds());
-  });
+  };
+  field.addEventListener("change", showTypedBox);
+  showTypedBox(); // it may have been filled before the map was ready
 });
