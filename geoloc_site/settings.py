@@ -31,6 +31,7 @@ SILENCED_SYSTEM_CHECKS = [
 INSTALLED_APPS = [
     "geoloc_site",
     "locator",
+    "locator.analysis",
     "gisdata",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -151,7 +152,7 @@ CELERY_WORKER_CONCURRENCY = int(os.environ.get("GEOLOC_WORKERS", "2"))
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 # Imports and builds have a queue and a worker of their own, so that searches never wait for them.
 CELERY_TASK_QUEUES = {name: {"routing_key": name} for name in ("celery", "maps")}
-CELERY_TASK_ROUTES = {"gisdata.*": {"queue": "maps"}}
+CELERY_TASK_ROUTES = {"gisdata.*": {"queue": "maps"}, "locator.analysis.*": {"queue": "maps"}}
 
 # No outside tile server: it would learn where an investigation is looking.
 LEAFLET_CONFIG = {"TILES": [], "RESET_VIEW": False, "ATTRIBUTION_PREFIX": ""}
@@ -159,6 +160,8 @@ GEOLOC_OUTSIDE_TILES = {
     "url": os.environ.get("GEOLOC_TILE_URL", ""),
     "attribution": os.environ.get("GEOLOC_TILE_ATTRIBUTION", ""),
 }
+
+GEOLOC_WORLD_MODEL = os.environ.get("GEOLOC_WORLD_MODEL", "")  # a checkpoint: see docs/world.md
 
 GISDATA_INDEX_ROOT = _home.folder("indexes")
 GISDATA_UPLOAD_ROOT = _home.folder("uploads")

@@ -1,0 +1,1 @@
+"""Evaluation runs, and the pages that show them."""

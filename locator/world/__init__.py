@@ -1,0 +1,1 @@
+"""The worldwide model, which suggests the region that a photo is from."""
