@@ -4,6 +4,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 COPY . /src
 RUN pip install --no-cache-dir /src && rm -r /src \
+    && pip install --no-cache-dir --no-deps mmcv-lite==2.1.0 \
     && useradd --create-home geoloc && install -d -o geoloc -m 700 /data
 USER geoloc
 ENV GEOLOC_HOME=/data HF_HOME=/data/models NUMBA_CACHE_DIR=/data/compiled

@@ -63,6 +63,8 @@ def main() -> int | str:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
+        if IS_CHECKOUT:  # where the environment is our own
+            programs.install_mmcv()
         match sys.argv[1:]:
             case ["manage", *rest]:
                 return manage(rest)

@@ -1,6 +1,7 @@
 """Finds PostgreSQL, Redis, GDAL and Chromium, and installs the ones that are missing."""
 
 import ctypes.util
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -70,6 +71,16 @@ def install_missing(programs: Iterable[Program]) -> None:
     if sys.platform == "linux" and conda_library("gdal") and libraries not in searched:
         os.environ["LD_LIBRARY_PATH"] = f"{libraries}:{searched}".rstrip(":")
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def install_mmcv() -> None:
+    """requirements.txt cannot say --no-deps, without which it overwrites our OpenCV with another.
+
+    A compiled mmcv is left as it is. If this fails, only the mmdet detector is lost, and says so.
+    """
+    if not importlib.util.find_spec("mmcv"):
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        subprocess.run([*pip, "--no-deps", "mmcv-lite==2.1.0"], stdout=sys.stderr)
 
 
 def _install(missing: list[Program]) -> None:

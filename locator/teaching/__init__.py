@@ -1,0 +1,1 @@
+"""Teaching a detector from the map: weak labels, training on them, and PanorAMS' files."""
