@@ -1,0 +1,133 @@
+"""Before the searches: a run's areas, its simulated queries, and what the map holds at each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+from django.db import transaction
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from gisdata.models import Release
+from locator.analysis.models import Query, Run, RunStage
+from locator.evaluation.areas import (
+    adjoining_road_scenes,
+    areas_of,
+    hexagons,
+    position_keys,
+    sample_areas,
+)
+from locator.evaluation.paper import only_scenes
+from locator.matching.index import CityIndex
+from locator.matching.pyramid import CLASS_NAMES, class_of
+from locator.matching.results import HIT_RADIUS_M
+from locator.matching.world import GROUND_MASK, Ground, ground_at
+from locator.places import street_at
+from locator.positions import point_at
+
+OUTLINE_TOLERANCE_M = 1.0
+WANDER_M = 2.0  # no real camera stands exactly on a scene
+NEARBY_M = 50.0  # a scene any farther says nothing of a photo's view
+
+
+def plan(run: Run, index: CityIndex) -> None:
+    kind, names, outlines = _areas(run.release, index)
+    gallery, notes = None, list(run.notes)
+    if not run.is_simulated:
+        queries = _placed_photos(run, index, outlines)
+    elif run.paper_protocol:
+        gallery = adjoining_road_scenes(index, outlines, run.scenes).tolist()
+        if len(gallery) < run.scenes:
+            notes.append(f"The roads hold only {len(gallery):,} of the {run.scenes:,} scenes.")
+        index = only_scenes(index, np.array(gallery))
+        asked = np.sort(position_keys(index.scene_xy_m, run.seed).argsort()[: run.sample])
+        queries = _simulated(run, index, asked, names, outlines)
+    else:
+        scenes = sample_areas(index, outlines, run.per_area, run.seed)
+        queries = _simulated(run, index, scenes, names, outlines)
+    if not queries:
+        raise ValueError(f"No neighbourhood of {run.release} holds a scene. Check their outlines.")
+
+    starts, codes = index.boxes
+    for query in queries:
+        if query.scene is not None:
+            kinds = class_of(codes[starts[query.scene] : starts[query.scene + 1]])
+            query.mapped = Counter(CLASS_NAMES[kind] for kind in kinds.tolist())
+    if run.sightline_sample is not None:
+        for at in np.random.default_rng(run.seed).permutation(len(queries))[run.sightline_sample :]:
+            queries[at].is_searched = False
+    areas = [_stored_area(index, *area) for area in zip(names, outlines, strict=True)]
+    with transaction.atomic():
+        run.queries.all().delete()
+        Query.objects.bulk_create(queries, batch_size=2000)
+        fields = {"area_kind": kind, "areas": areas, "gallery": gallery, "notes": notes}
+        run.advance(RunStage.SEARCHING, attempts=0, **fields)
+
+
+def _areas(release: Release, index: CityIndex) -> tuple[str, list[str], list[shapely.Geometry]]:
+    rows = [row for row in release.neighbourhoods().order_by("name", "pk") if row.geometry.area]
+    if rows:
+        outlines = shapely.from_wkb([bytes(row.geometry.wkb) for row in rows])
+        outlines = shapely.transform(outlines, index.frame.to_xy_m)
+        names = [row.name or f"Neighbourhood {n}" for n, row in enumerate(rows, 1)]
+        return "neighbourhood", names, list(shapely.simplify(outlines, OUTLINE_TOLERANCE_M))
+    cells, names = hexagons(index.scene_xy_m.astype(float)), []
+    for number, cell in enumerate(cells, 1):
+        lon, lat = index.frame.to_lonlat(cell.centroid.coords[0])
+        street = street_at(release, point_at(lat, lon))
+        names.append(f"Hexagon {number}, {street}" if street else f"Hexagon {number}")
+    return "hexagon", names, cells
+
+
+def _stored_area(index: CityIndex, name: str, outline: shapely.Geometry) -> dict[str, Any]:
+    on_globe = shapely.transform(outline, lambda xy_m: index.frame.to_lonlat(xy_m).round(6))
+    return {"name": name, "geometry": shapely.orient_polygons(on_globe).__geo_interface__}
+
+
+def _placed_photos(run: Run, index: CityIndex, outlines: Sequence[shapely.Geometry]) -> list[Query]:
+    queries = list(run.queries.all())
+    # The projection means nothing on the far side of the globe.
+    xy_m = np.nan_to_num(index.frame.to_xy_m([query.lonlat for query in queries])).clip(-1e8, 1e8)
+    tree = KDTree(index.scene_xy_m, balanced_tree=False, compact_nodes=False)
+    for query, area, apart_m, scene in zip(
+        queries, areas_of(outlines, xy_m), *tree.query(xy_m), strict=True
+    ):
+        query.area, query.scene = int(area), int(scene) if apart_m <= NEARBY_M else None
+        if run.paper_protocol and apart_m > HIT_RADIUS_M and not query.error:
+            query.is_done = True
+            query.error = f"No scene stands within {HIT_RADIUS_M:g} m of it."
+    return queries
+
+
+def _simulated(
+    run: Run,
+    index: CityIndex,
+    scenes: NDArray,
+    names: Sequence[str],
+    outlines: Sequence[shapely.Geometry],
+) -> list[Query]:
+    queries: list[Query] = []
+    scenes_xy_m, in_area = index.scene_xy_m[scenes].astype(float), Counter[int]()
+    keys, areas = position_keys(scenes_xy_m, run.seed), areas_of(outlines, scenes_xy_m)
+    for scene, xy_m, key, area in zip(scenes, scenes_xy_m, keys, areas.tolist(), strict=True):
+        rng = np.random.default_rng(key)
+        moved_m = xy_m + rng.uniform(-WANDER_M, WANDER_M, 2)
+        is_indoors = ground_at(index.world, *moved_m) & GROUND_MASK == Ground.BUILDING
+        lon, lat = index.frame.to_lonlat(xy_m if run.paper_protocol or is_indoors else moved_m)
+        in_area[area] += 1
+        queries.append(
+            Query(
+                run=run,
+                number=len(queries) + 1,
+                name=f"{names[area]}, view {in_area[area]}",
+                lat=lat,
+                lon=lon,
+                heading_deg=rng.uniform(0, 360),
+                seed=int(rng.integers(2**31)),
+                area=area,
+                scene=int(scene),
+            )
+        )
+    return queries
