@@ -6,5 +6,6 @@ urlpatterns = [
     path("", views.home, name="home"),
     path("cases/<uuid:pk>/", views.case, name="case"),
     path("account/", include("locator.accounts.urls")),
+    path("analysis/", include("locator.analysis.urls")),
     path("api/", include("locator.api.urls")),
 ]

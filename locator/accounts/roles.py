@@ -16,6 +16,10 @@ def role_of(user: User) -> str:
     return Role.ANALYST if user.groups.filter(name=Role.ANALYST).exists() else Role.INVESTIGATOR
 
 
+def may_evaluate(user: User) -> bool:
+    return user.is_authenticated and role_of(user) in (Role.ANALYST, Role.ADMIN)
+
+
 def set_role(user: User, role: str) -> None:
     user.is_staff = user.is_superuser = role == Role.ADMIN
     user.save()

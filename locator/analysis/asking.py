@@ -31,7 +31,9 @@ def ask(query: Query, index: CityIndex) -> None:
         return
     hints = Hints(query.heading_deg if run.known_heading else None)
     # The pyramids of the paper's protocol come later, for all queries at once.
-    method, top = ("sightline", PAPER_CANDIDATES) if run.paper_protocol else (run.method, CANDIDATES)
+    method, top = (
+        ("sightline", PAPER_CANDIDATES) if run.paper_protocol else (run.method, CANDIDATES)
+    )
     found = rank(index, [seen], hints=hints, method=method, top=top).candidates
     query.candidates = [stored_candidate(query, candidate) for candidate in found[:CANDIDATES]]
     if run.paper_protocol:

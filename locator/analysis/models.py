@@ -114,6 +114,13 @@ class Run(models.Model):
             "Seed": str(self.seed),
         }
 
+    def count_queries(self) -> dict[str, int]:
+        return self.queries.aggregate(
+            all=models.Count("pk"),
+            done=models.Count("pk", filter=models.Q(is_done=True)),
+            failed=models.Count("pk", filter=~models.Q(error="")),
+        )
+
     def may_be_changed_by(self, user: User) -> bool:
         is_nobodys = self.is_simulated or self.owner_id is None
         return self.owner_id == user.pk or (user.is_superuser and is_nobodys)

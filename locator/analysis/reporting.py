@@ -66,7 +66,9 @@ def _paper_analyses(
     codes = [np.frombuffer(queries[at].box_codes, np.uint16).copy() for at in seen]
     own = np.array([queries[at].scene for at in seen], int)
     truths_xy_m = index.frame.to_xy_m([query.lonlat for query in queries])
-    kinds = np.union1d(class_of(index.boxes.codes), class_of(np.hstack([index.boxes.codes[:0], *codes])))
+    kinds = np.union1d(
+        class_of(index.boxes.codes), class_of(np.hstack([index.boxes.codes[:0], *codes]))
+    )
     steps = iter(range(total := FINEST_LEVEL + 2 + len(kinds)))
 
     def ranked(boxes: Boxes, asked: list, among: Any, level: int) -> tuple[Outcomes, Any]:

@@ -3,6 +3,7 @@ from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
 from locator.accounts.people import PersonViewSet
+from locator.analysis.api import QueryViewSet, RunViewSet
 from locator.api.cases import CaseViewSet
 from locator.api.photos import PhotoViewSet
 from locator.api.searches import CandidateViewSet, ClaimViewSet, SearchViewSet
@@ -19,4 +20,12 @@ router.register("candidates", CandidateViewSet)
 router.register("claims", ClaimViewSet)
 router.register("people", PersonViewSet)
 
-urlpatterns = [*router.urls, path("schema/", SpectacularAPIView.as_view(), name="schema")]
+analysis_router = SimpleRouter()
+analysis_router.register("runs", RunViewSet)
+analysis_router.register("runs/(?P<run>[0-9a-f-]+)/queries", QueryViewSet)
+
+urlpatterns = [
+    *router.urls,
+    *analysis_router.urls,
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+]

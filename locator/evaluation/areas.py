@@ -64,7 +64,7 @@ def position_keys(xy_m: NDArray, seed: int) -> NDArray[np.uint64]:
 def sample_areas(
     index: CityIndex, outlines: Sequence[shapely.Geometry], count: int, seed: int
 ) -> NDArray[np.int64]:
-    """Up to `count` scenes of each area: on roads, and where those run out on paths or open ground."""
+    """Up to `count` scenes of each area: on roads first, then on paths, then in the open."""
     areas = areas_of(outlines, index.scene_xy_m)
     order = np.lexsort((position_keys(index.scene_xy_m, seed), index.scene_kind, areas))
     ordered = areas[order]

@@ -1,0 +1,6 @@
+from django import template
+
+from locator.accounts.roles import may_evaluate
+
+register = template.Library()
+register.filter(may_evaluate)
