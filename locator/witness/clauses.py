@@ -79,7 +79,10 @@ class Sentence:
         for listed in self._lists:
             _share_place(listed)
         for mention, host in self._hosts.items():
-            if not mention.is_placed and not mention.is_denied:
+            if mention.class_name is None and not host.is_placed and not mention.anchor:
+                _share_place([host, mention])  # "a cafe with tables on the left"
+                mention.remarks.clear()
+            elif not mention.is_placed and not mention.is_denied:
                 _Remark(_NEAR, host).attach(mention)
 
     @property

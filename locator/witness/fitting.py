@@ -1,7 +1,7 @@
 """How well a sketch fits the things around a position, at each heading.
 
-Each item takes the things that suit it best, and no thing is taken twice. A witness leaves
-most things out, so a class that the sketch does not name has no effect at all.
+An item's fit is the chance that a witness who picks a thing of its class there, most likely a
+near and plain one, would use its words. A class that the sketch does not name has no effect.
 """
 
 from typing import NamedTuple
@@ -10,187 +10,166 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locator.compiled import compiled, inlined
-from locator.matching.rays import fan
-from locator.matching.world import World
-from locator.witness.packing import NO_ANCHOR, Floats, Items
+from locator.matching.world import SIGHT_RANGE_M
+from locator.witness.likeness import (
+    aim_spread_deg,
+    distance_fit,
+    middling_fit,
+    noticeability,
+    size_fit,
+)
+from locator.witness.packing import NO_ANCHOR, Items
 from locator.witness.relations import bell, related, turn_deg
 from locator.witness.surroundings import (
+    ASIDE_DEG,
     BEARING_DEG,
-    COLUMNS,
-    HALF_WIDTH_DEG,
     LARGENESS,
     MOST_THINGS,
     NEAREST_M,
-    RAYS,
-    look_around,
+    PLAINNESS,
+    Floats,
+    Surroundings,
 )
 
 HEADINGS = 24  # fixed, so that the loops over them compile to vector instructions
-_NOTHING = -1
-_FAINT = 0.02
+_BELL_TURN_DEG = 150  # a bell of this over its spread averages 1 around the circle
+_UNMAPPED_PULL = 0.12  # of things that the map lacks; a plain one 10 m away pulls 1
+_MISCOUNT_CHANCE = 0.15
+_UNANCHORED_FIT = 0.4  # of a relation whose anchor was not found
+_FAINT = 0.002
+
+
+class Pairing(NamedTuple):
+    """Which item means which of its class's things, at one position."""
+
+    shares: Floats  # [item, thing, heading]: the chance that it does
+    agreement: Floats  # [item, thing]: from 0 to 1, at the first heading
 
 
 class _Options(NamedTuple):
-    """For each item, the things that it could be at some heading: [item, option]."""
+    """The things that one item could mean."""
 
-    found: NDArray[np.int64]  # how many, by item
-    thing: NDArray[np.int32]
-    fit: Floats  # of the distance and the size
-    leeway_deg: Floats  # a bearing within this of the thing's own is exact
-    appeal: Floats  # how well the thing would serve the items that lean on this one
-
-
-def fit_items(
-    world: World, xy_m: Floats, items: Items, headings_deg: Floats, slack_m: float
-) -> Floats:
-    """Fits from 0 to 1, as [position, item, heading]. The viewer may be `slack_m` off."""
-    return fit_among_crowds(world, xy_m, items, headings_deg, slack_m)[0]
+    thing: NDArray[np.int64]
+    pull: Floats  # how likely the witness is to pick it, against the others of its class
+    suits: Floats  # [option, heading]
 
 
 @compiled
-def fit_among_crowds(
-    world: World, xy_m: Floats, items: Items, headings_deg: Floats, slack_m: float
-) -> tuple[Floats, Floats]:
-    """The fits, and how crowded each position is with things of the named classes."""
-    crowds = np.zeros(len(xy_m), np.float32)
-    item_count, class_count = len(items.code), len(items.reach_m)
-    fits = np.zeros((len(xy_m), item_count, HEADINGS), np.float32)
-    directions = fan(0.0, 2 * np.pi / RAYS, RAYS)
-    things = np.zeros((class_count, MOST_THINGS, COLUMNS), np.float32)
-    counts = np.zeros(class_count, np.int64)
-    shape = (item_count, MOST_THINGS)
-    options = _Options(
-        np.zeros(item_count, np.int64),
-        np.zeros(shape, np.int32),
-        np.zeros(shape, np.float32),
-        np.zeros(shape, np.float32),
-        np.zeros(shape, np.float32),
+def fit_items(
+    around: Surroundings, items: Items, headings_deg: Floats, blur_m: float
+) -> tuple[Floats, Pairing]:
+    """Fits as [position, item, heading], where 1 is chance, and the last position's pairing.
+
+    The viewer may be `blur_m` farther off than usual.
+    """
+    item_count = len(items.code)
+    fits = np.zeros((len(around.spans), item_count, HEADINGS), np.float32)
+    pairing = Pairing(
+        np.zeros((item_count, MOST_THINGS, HEADINGS), np.float32),
+        np.zeros((item_count, MOST_THINGS), np.float32),
     )
-    free = np.ones((class_count, MOST_THINGS, HEADINGS), np.float32)
-    suits = np.zeros((MOST_THINGS, HEADINGS), np.float32)
-    chosen = np.zeros((item_count, HEADINGS), np.int32)
-    for position in range(len(xy_m)):
-        x_m, y_m = xy_m[position, 0], xy_m[position, 1]
-        look_around(world, x_m, y_m, directions, items.reach_m, things, counts)
+    options = _Options(
+        np.zeros(MOST_THINGS, np.int64),
+        np.zeros(MOST_THINGS, np.float32),
+        np.zeros((MOST_THINGS, HEADINGS), np.float32),
+    )
+    free = np.ones((len(items.reach_m), MOST_THINGS, HEADINGS), np.float32)
+    scratch = np.zeros((2, HEADINGS), np.float32)
+    for position in range(len(around.spans)):
+        spans = around.spans[position]
+        for code in items.code:
+            free[code, : spans[code, 1] - spans[code, 0]] = 1
         for item in range(item_count):
-            _find_options(items, item, things, counts, slack_m, options)
-            free[items.code[item], : counts[items.code[item]]] = 1
-        for item in range(item_count - 1, -1, -1):
-            if items.anchor[item] != NO_ANCHOR and not items.is_surface[items.anchor[item]]:
-                _appeal_to_anchor(items, item, things, options)
-        for item in range(item_count):
-            _suit_directions(items, item, things, options, headings_deg, free, suits)
-            if items.anchor[item] != NO_ANCHOR:
-                _suit_relation(items, item, things, options, chosen, suits)
-            _take(items, item, options, suits, free, chosen, fits[position])
-        crowds[position] = _crowd(items, things, counts)
-    return fits, crowds
-
-
-@inlined
-def _crowd(items: Items, things: Floats, counts: NDArray) -> float:
-    """Near things count for more: one at 10 m adds a half."""
-    crowd = 0.0
-    for code in range(len(counts)):
-        for thing in range(counts[code] if items.crowding[code] else 0):
-            crowd += items.crowding[code] * 7.5 / (5 + max(things[code, thing, NEAREST_M], 4))
-    return crowd
+            things = around.things[spans[items.code[item], 0] : spans[items.code[item], 1]]
+            found, pull = _find_options(items, item, things, headings_deg, blur_m, options, pairing)
+            anchor = items.anchor[item]
+            if anchor != NO_ANCHOR:
+                hosts = around.things[spans[items.code[anchor], 0] : spans[items.code[anchor], 1]]
+                _relate(items, item, things, hosts, options, found, pairing)
+            fit, left = fits[position, item], free[items.code[item]]
+            if items.count[item]:
+                _take(items, item, options, found, pull, left, pairing.shares[item], scratch, fit)
+            else:
+                _deny(options, found, left, fit)
+    return fits, pairing
 
 
 @inlined
 def _find_options(
-    items: Items, item: int, things: Floats, counts: NDArray, slack_m: float, options: _Options
-) -> None:
-    code, said_m, found = items.code[item], items.distance_m[item], 0
-    for thing in range(counts[code]):
-        nearest_m = things[code, thing, NEAREST_M]
-        if said_m:
-            closest_m = min(max(said_m, nearest_m - slack_m), nearest_m + slack_m)
-            fit = bell(np.log(np.float32(closest_m / said_m)) / items.distance_spread[item])
-        else:
-            fit = min(1.0, (items.noticed_m[item] / max(nearest_m - slack_m, 1)) ** 2)
-        agreement = items.largeness[item] * things[code, thing, LARGENESS]
-        if agreement:
-            fit *= min(max(0.35 + 0.7 * agreement, 0.08), 1.0)
-        if fit > _FAINT:
-            # A witness points near the middle of a wide thing, seldom at its edge.
-            leeway_deg = things[code, thing, HALF_WIDTH_DEG] / 8
-            if not items.is_surface[item]:
-                leeway_deg += 30 * slack_m / max(nearest_m, slack_m)
-            options.thing[item, found], options.fit[item, found] = thing, fit
-            options.leeway_deg[item, found], options.appeal[item, found] = leeway_deg, 1
-            found += 1
-    options.found[item] = found
-
-
-@compiled
-def _appeal_to_anchor(items: Items, item: int, things: Floats, options: _Options) -> None:
-    """For "a bin by a tree", lead the tree to choose one that has a bin by it."""
-    anchor = items.anchor[item]
-    for host in range(options.found[anchor] if items.count[item] else 0):
-        best = 0.1
-        for guest in range(options.found[item]):
-            fit = options.fit[item, guest] * options.appeal[item, guest]
-            if fit > best:
-                best = max(best, fit * _related(items, item, things, options, guest, host))
-        options.appeal[anchor, host] *= best
-
-
-@inlined
-def _related(
-    items: Items, item: int, things: Floats, options: _Options, guest: int, host: int
-) -> float:
-    anchor = items.anchor[item]
-    return related(
-        items.relation[item],
-        things[items.code[item], options.thing[item, guest]],
-        things[items.code[anchor], options.thing[anchor, host]],
-    )
-
-
-@inlined
-def _suit_directions(
     items: Items,
     item: int,
     things: Floats,
-    options: _Options,
     headings_deg: Floats,
-    free: Floats,
-    suits: Floats,
-) -> None:
-    """Fill `suits` [option, heading]."""
-    code, per_deg = items.code[item], items.spreads_per_deg[item]
+    blur_m: float,
+    options: _Options,
+    pairing: Pairing,
+) -> tuple[int, float]:
+    """How many options there are, and the pull of the whole class."""
+    found, class_pull, closest_m = 0, _UNMAPPED_PULL, SIGHT_RANGE_M
+    for thing in range(len(things) if items.is_surface[item] else 0):
+        closest_m = min(closest_m, things[thing, NEAREST_M])
     turns = np.float32(not items.from_north[item])
-    for option in range(options.found[item]):
-        thing, fit = options.thing[item, option], options.fit[item, option]
-        exact_deg = things[code, thing, BEARING_DEG] - items.bearing_deg[item]
-        leeway_deg = options.leeway_deg[item, option]
+    for thing in range(len(things)):
+        distance_m, largeness = things[thing, NEAREST_M], things[thing, LARGENESS]
+        seen = things[thing, PLAINNESS] * noticeability(items, item, distance_m)
+        nearness = 20 / (10 + distance_m)
+        if items.is_surface[item]:  # a witness points at its near part
+            nearness *= 0.6 * ((closest_m + 10) / (distance_m + 10)) ** 4
+        class_pull += seen * nearness
+        fit = (
+            seen * distance_fit(items, item, distance_m, blur_m) * size_fit(items, item, largeness)
+        )
+        pairing.agreement[item, thing] = 0
         for heading in range(HEADINGS):
-            off_deg = abs(turn_deg(exact_deg, turns * headings_deg[heading])) - leeway_deg
-            aimed = bell(max(off_deg, np.float32(0)) * per_deg)
-            suits[option, heading] = fit * aimed * free[code, thing, heading]
+            pairing.shares[item, thing, heading] = 0
+        if fit < _FAINT:
+            continue
+        height, per_deg = fit, np.float32(0)
+        if items.spread_deg[item]:
+            per_deg = np.float32(1 / aim_spread_deg(items, item, things[thing], blur_m))
+        if items.count[item]:
+            height *= nearness * middling_fit(items, item, distance_m, largeness)
+            height *= _BELL_TURN_DEG * per_deg if per_deg else 1
+        bearing_deg = things[thing, BEARING_DEG] + things[thing, ASIDE_DEG] / 6
+        exact_deg = np.float32(bearing_deg - items.bearing_deg[item])
+        for heading in range(HEADINGS):
+            aimed = bell(turn_deg(exact_deg, turns * headings_deg[heading]) * per_deg)
+            options.suits[found, heading] = np.float32(height) * aimed
+        pairing.agreement[item, thing] = fit * options.suits[found, 0] / height
+        options.thing[found], options.pull[found] = thing, seen * nearness
+        found += 1
+    return found, class_pull
 
 
 @compiled
-def _suit_relation(
-    items: Items, item: int, things: Floats, options: _Options, chosen: NDArray, suits: Floats
+def _relate(
+    items: Items,
+    item: int,
+    guests: Floats,
+    hosts: Floats,
+    options: _Options,
+    found: int,
+    pairing: Pairing,
 ) -> None:
-    """Where the anchor itself was not found, the item stands on its own."""
-    anchor = items.anchor[item]
-    for guest in range(options.found[item]):
-        host, fit = _NOTHING, 1.0
-        if items.is_surface[anchor] and options.found[anchor]:
-            fit = 0.0  # any part of a surface will do
-            for part in range(options.found[anchor]):
-                fit = max(fit, _related(items, item, things, options, guest, part))
-                if fit > 1 - _FAINT:
-                    break
+    """Weigh each option by how it stands to the things that the item's anchor may mean."""
+    anchor, shares = items.anchor[item], pairing.shares[items.anchor[item]]
+    fits = np.empty(HEADINGS, np.float32)
+    lost = np.full(HEADINGS, _UNANCHORED_FIT, np.float32)
+    for host in range(len(hosts)):
         for heading in range(HEADINGS):
-            if suits[guest, heading] > 0 and chosen[anchor, heading] != _NOTHING:
-                if chosen[anchor, heading] != host and not items.is_surface[anchor]:
-                    host = chosen[anchor, heading]
-                    fit = _related(items, item, things, options, guest, host)
-                suits[guest, heading] *= fit
+            lost[heading] = max(lost[heading] - _UNANCHORED_FIT * shares[host, heading], 0)
+    for option in range(found):
+        guest, any_part = options.thing[option], np.float32(0)
+        fits[:] = 0
+        for host in range(len(hosts)):
+            fit = np.float32(related(items.relation[item], guests[guest], hosts[host]))
+            any_part = max(any_part, fit * items.is_surface[anchor])  # of a surface will do
+            for heading in range(HEADINGS):
+                fits[heading] += fit * shares[host, heading]
+        for heading in range(HEADINGS):
+            fits[heading] = min(max(fits[heading] + lost[heading], any_part), 1)
+            options.suits[option, heading] *= fits[heading]
+        pairing.agreement[item, guest] *= fits[0]
 
 
 @inlined
@@ -198,28 +177,46 @@ def _take(
     items: Items,
     item: int,
     options: _Options,
-    suits: Floats,
+    found: int,
+    class_pull: float,
     free: Floats,
-    chosen: NDArray[np.int32],
+    shares: Floats,
+    scratch: Floats,
     fits: Floats,
 ) -> None:
-    """At each heading, the item takes as many things as it counts. `chosen` keeps the best."""
-    wanted, code = items.count[item], items.code[item]
-    for turn in range(max(wanted, 1)):
+    """Once for each thing that it counts, the item takes a share of those that suit it."""
+    total, pull = scratch[0], scratch[1]
+    chance_fit, miscount = items.chance_fit[item], np.float32(_MISCOUNT_CHANCE)
+    unclaimed = np.float32(0.03 * chance_fit * class_pull)
+    uses_up = np.float32(not items.is_surface[item])
+    for heading in range(HEADINGS):
+        pull[heading] = class_pull
+    for turn in range(items.count[item]):
         for heading in range(HEADINGS):
-            best, best_appeal = np.int32(_NOTHING), np.float32(_FAINT / 10)
-            for option in range(options.found[item]):
-                appeal = suits[option, heading] * options.appeal[item, option]
-                best = np.int32(option) if appeal > best_appeal else best
-                best_appeal = max(appeal, best_appeal)
-            if turn == 0:
-                chosen[item, heading] = best
-            if best != _NOTHING:
-                fits[item, heading] += suits[best, heading]
-                suits[best, heading] = 0
-                if wanted and not items.is_surface[item]:
-                    free[code, options.thing[item, best], heading] = 0
-    for heading in range(HEADINGS if wanted != 1 else 0):
-        found = fits[item, heading]
-        # Half of a group is a poorer fit than half of the score.
-        fits[item, heading] = (found / wanted) ** 2 if wanted else 1 - found
+            total[heading] = 0
+        for option in range(found):
+            thing = options.thing[option]
+            for heading in range(HEADINGS):
+                total[heading] += options.suits[option, heading] * free[thing, heading]
+        for heading in range(HEADINGS):
+            fit = total[heading] / (pull[heading] * chance_fit)
+            # Each further thing of a group tells less than one that is placed on its own.
+            fits[heading] = fits[heading] * np.sqrt(miscount + fit) if turn else fit
+            total[heading] = np.float32(1) / (total[heading] + unclaimed)
+        for option in range(found):
+            thing, own_pull = options.thing[option], np.float32(0.9) * options.pull[option]
+            for heading in range(HEADINGS):
+                share = min(options.suits[option, heading] * total[heading], np.float32(1))
+                share *= free[thing, heading]
+                shares[thing, heading] += share
+                free[thing, heading] -= share * uses_up
+                pull[heading] -= share * own_pull
+
+
+@inlined
+def _deny(options: _Options, found: int, free: Floats, fits: Floats) -> None:
+    for heading in range(HEADINGS):
+        fits[heading] = 1
+        for option in range(found):
+            there = options.suits[option, heading] * free[options.thing[option], heading]
+            fits[heading] = max(min(fits[heading], 1 - there), 0)

@@ -120,7 +120,8 @@ def _mention(phrase: list[Term]) -> Mention | None:
     noun = last.noun
     if noun is None and last.role != Role.ONE and last.words != "1":
         if last.role == Role.UNKNOWN and (roles & {*_OPENERS} or _looks_plural(last)):
-            noun = Noun(None)  # an unknown thing, which still owns the direction after it
+            # An unknown thing, which still owns the direction after it.
+            noun = Noun(None, plural=_looks_plural(last))
         elif not roles & {Role.AMOUNT, Role.ANOTHER, Role.THE_OTHER}:
             return None
     traits: dict[str, Any] = {"size": noun.size} if noun and noun.size else {}

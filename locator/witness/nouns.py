@@ -56,11 +56,17 @@ _KINDS: dict[tuple[str, Size | None], str] = {
     "hostel, library, museum, theatre, theater, cinema, gym, clinic, embassy, apartment, flats, "
     "townhouse, villa, mansion, farmhouse, barn, garage, hall, town hall, city hall, post office, "
     "police station, fire station, petrol station, gas station, kindergarten, bookshop, "
-    "grocery, courthouse, tower, steeple, spire, lighthouse, workshop, residence, condo, diner",
+    "grocery, courthouse, tower, steeple, spire, lighthouse, workshop, residence, condo, diner, "
+    "dealership, showroom, gallery, bistro, pizzeria, takeaway, salon, barber, butcher, florist, "
+    "newsagent, chemist, boutique, laundromat, launderette, nightclub, casino, motel, inn, "
+    "nursery, surgery, prison, barracks, monastery, abbey, depot, mill, brewery, greenhouse, "
+    "sports centre, sports center, leisure centre, community centre, community center, "
+    "health centre, medical centre, medical center, visitor centre, visitor center",
     ("building", "large"): "warehouse, factory, skyscraper, high rise, tower block, office block, "
     "office tower, apartment block, block of flats, block of apartments, block of offices, "
     "housing block, tenement, cathedral, palace, castle, hospital, university, college, mall, "
-    "shopping centre, shopping center, department store, supermarket, stadium, arena, hangar",
+    "shopping centre, shopping center, department store, supermarket, stadium, arena, hangar, "
+    "power station, power plant, opera house, parliament, basilica, apartment complex",
     ("building", "small"): "shed, hut, kiosk, cabin, cottage, bungalow, pavilion, shack, booth",
     ("tree", None): "oak, elm, birch, maple, pine, fir, spruce, willow, poplar, linden, beech, "
     "chestnut, sycamore, palm, cypress, cedar, conifer, evergreen, sapling",

@@ -19,7 +19,10 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBERS = {word: value for value, word in enumerate(_UNITS.split(), 1)} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), 2)
 }
-_OFTEN_MISSPELT = "building buildings bridge street traffic bollard bollards church benches"
+_OFTEN_MISSPELT = (
+    "building buildings bridge street traffic bollard bollards church benches lamppost lampposts "
+    "streetlight streetlights restaurant apartment behind opposite"
+)
 _METRES = {"m": 1.0, "k": 1000.0, "y": 0.91, "f": 0.3, "s": 0.75, "p": 0.75}  # by first letter
 _TALL_M, _LOW_M, _STOREY_M = 18, 7, 3
 
@@ -62,6 +65,7 @@ def _normalised(text: str) -> str:
         (r"\bo'? ?clock", "oclock"),
         (r"\b(?:can'?t|cannot)\b", "can not"),
         (r"\b(did|do|does|was|were|is|are|could|had|have|would)n'?t\b", r"\1 not"),
+        (r"\b(there|that)s\b", r"\1"),
         (r"'(?:s|re|m|ve|d|ll)\b", ""),
         (r"(?<=\d) ?[-–] ?(?=\d)", " to "),
         (r"(?<=\d),(?=\d{3}\b)", ""),
@@ -84,8 +88,8 @@ def _normalised(text: str) -> str:
     )
     bare_hour = r"\bat (1[0-2]|[1-9])(?= [.,;]| and\b|$)"
     line = re.sub(bare_hour, r"at \1 oclock" if "oclock" in line else r"\1 pm", line)
-    for pattern, plain in REWRITES:
-        line = re.sub(rf"\b{pattern}\b", plain, line)
+    for pattern, rewrite in REWRITES:
+        line = re.sub(rf"\b{pattern}\b", rewrite, line)
     return line + " " if line else ""
 
 

@@ -1,6 +1,7 @@
 """The English phrases for amounts, sizes, directions, distances and relations."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -56,7 +57,7 @@ class Term:
     words: str = ""
 
 
-def towards(bearing_deg: float, spread_deg: float = 20.0, from_north: bool = False) -> Traits:
+def towards(bearing_deg: float, spread_deg: float = 23.0, from_north: bool = False) -> Traits:
     return {"bearing_deg": bearing_deg, "bearing_spread_deg": spread_deg, "from_north": from_north}
 
 
@@ -68,11 +69,12 @@ def amount(count: int, or_more: bool = False) -> Term:
     return Term(Role.AMOUNT, {"count": count, "or_more": or_more})
 
 
-AHEAD, RIGHT, BEHIND, LEFT = towards(0), towards(90, 25), towards(180, 25), towards(-90, 25)
+AHEAD, RIGHT, BEHIND, LEFT = towards(0, 25), towards(90, 25), towards(180, 25), towards(-90, 25)
 UNDERFOOT, BESIDE, NEAR, FAR = away(2, 0.6), away(4, 0.6), away(8, 0.6), away(60, 0.45)
 
+_POINTS = {"n": "north", "e": "east", "s": "south", "w": "west"}
 # Applied first, to bring a phrase into a form that the rules know.
-REWRITES = (
+REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(?:to |on |at )?its (left|right)(?: hand)?(?: side)?", r"\1 of it"),
     (r"(?:to |on |at )?their (left|right)(?: hand)?(?: side)?", r"\1 of them"),
     (r"(?:a |an |the )?tree lined", "a row of trees along a"),
@@ -83,14 +85,33 @@ REWRITES = (
     (r"(?:left and (?:to |on )?(?:the |my |our )?right|right and left)", "both sides"),
     (r"at the lights", "at the traffic lights"),
     (r"out front", "in front of it"),
-)
+    (r"(?<=\w) \? no(?= [.,;!]|$)", " , none"),  # "Trees? No."
+    (r"infront", "in front"),
+    (r"(left|right)wards?", r"to the \1"),
+    (r"(?:his|her) (left|right|rear|back)", r"my \1"),
+    (r"(behind|of|beside|to|near|by|opposite) (?:him|her(?= [.,;]| and| was| were| an? |$))",
+     r"\1 me"),
+    (r"(?:immediate|near) (left|right)(?! of)", r"\1 close by"),
+    (r"1 (?:on |to |at )?(?:either|each) side", "on both sides"),
+    (r"(?:(?:was|were|is|are) )?(?:absent|nowhere to be seen|nowhere in sight)", ", none"),
+    (r"(and|there(?: was| were| is| are)?|saw) like", r"\1"),
+    (r"(?:no|not) (?:fewer|less) than", "at least"),
+    (r"(?:no|not) more than|at most|up to(?= \d)", "about"),
+    (r"single stor(?:e?y|ied)", "1 storey"),
+    (r"(?:a )?couple (?:of )?100", "200"),
+    (r"(?:a few|several) 100", "300"),
+    (r"(?:at|on) (?:my|our) (1[0-2]|[1-9])(?= [.,;]| and|$)", r"at \1 oclock"),
+    (r"(due|to the|facing) ([nesw])", lambda match: f"{match[1]} {_POINTS[match[2]]}"),
+    (r"([ns])([ew])", lambda match: f"{_POINTS[match[1]]} {_POINTS[match[2]]}"),
+)  # fmt: skip
 
 _MY = r"(?:(?:on|to|at|towards?|from) )?(?:(?:the|my|our|your) )?"
 _SIDE = r"(?: hand)?(?: side)?"
-_BIT = r"(?:slightly|a bit|a little|a little bit|somewhat|half|diagonally) (?:off |over )?"
+_BIT = r"(?:slightly|a bit|a little|a little bit|somewhat|half|diagonally) (?:off |over |across )?"
 _BOTH = _MY + r"(?:both sides|either side|each side)"
 _PERCEIVE = (
-    r"(?:saw|see|seen|remember|recall|notice|noticed|spotted|think|believe|guess|had|have|know)"
+    r"(?:saw|see|seen|remember|recall|notice|noticed|spotted|think|believe|guess|had|have|know|"
+    r"spot|suppose|reckon|make out|made out)"
 )
 
 
@@ -118,7 +139,8 @@ RULES: tuple[tuple[str, Term], ...] = (
     (
         r"(?:not (?:\w+ )?(?:sure|certain|remember|recall|know|say|tell)|unsure|no idea) "
         r"(?:if|whether|about)|(?:reminded me of|as big as|as tall as|the size of|shaped like)|"
-        r"(?:picture|photo|painting|drawing|mural|poster|tattoo|logo|model)s? of",
+        r"(?:picture|photo|painting|drawing|mural|poster|tattoo|logo|model)s? of|"
+        r"(?:hardly|barely|scarcely) any|(?:almost|nearly) no|very few",
         Term(Role.UNSURE),
     ),
     (r"(?:all|both)(?: of them)?(?= (?:were|are|on|to|in|ahead|behind|at|near|close|far|quite)\b)",
@@ -138,6 +160,7 @@ RULES: tuple[tuple[str, Term], ...] = (
     (r"none(?: at all)?", amount(0)),
     (r"single|lone|solitary", amount(1)),
     (r"(?:a )?(?:couple|pair)(?: of)?|both|twin", amount(2)),
+    (r"(?:a )?trio(?: of)?", amount(3)),
     (r"some|multiple|various", amount(2, True)),
     (
         r"(?:quite )?(?:a )?few|several|(?:a )?(?:handful|number|bunch|group|cluster|clump|"
@@ -159,7 +182,8 @@ RULES: tuple[tuple[str, Term], ...] = (
         r"turn(?:ed|ing)? (?:to the )?(?:left|right)|(?:no|any) (?:one|body)|at 1 point|1 way|"
         r"\d+ (?:lanes?|am|pm|minutes?|seconds?|hours?|years?|days?|weeks?)(?: ago)?|"
         r"(?:number|route|line) \d+|\d+ : \d+|(?:a|\d+) blocks?|light (?:rain|blue|grey|green)|"
-        r"(?:was|getting|still) light|to park",
+        r"(?:was|getting|still) light|to park|(?:medium|mid|average)(?: sized?)?|"
+        r"(?:could|can) not (?:miss|help but \w+|help noticing)",
         Term(Role.ADJECTIVE),
     ),
     (rf"{_BOTH} of", Term(Role.LINK, LEFT, "left_of", NEAR, both_sides=True)),
@@ -180,10 +204,12 @@ RULES: tuple[tuple[str, Term], ...] = (
     (r"(?:straight|dead|directly) (?:ahead|on|in front)(?: of (?:me|us|you))?",
      Term(Role.DIRECTION, towards(0, 14))),
     (
-        rf"(?:up )?ahead|(?:in |{_MY})front|forwards?|in the (?:middle|centre|center)",
+        rf"(?:up )?ahead|(?:in |{_MY})front|forwards?|in the (?:middle|centre|center)|"
+        r"in (?:my|our) face",
         Term(Role.DIRECTION, AHEAD),
     ),
-    (rf"(?:in |{_MY})(?:rear|back)|backwards?|turn(?:ed|ing)? a?round",
+    (rf"(?:in |{_MY})(?:rear|back)|backwards?|turn(?:ed|ing)? a?round|"
+     r"(?:in )?the (?:opposite|other) direction|over (?:my|our) shoulder",
      Term(Role.DIRECTION, BEHIND)),
     (r"(?:in front|ahead) of|before", _link("in_front_of", AHEAD, NEAR)),
     (r"behind|(?:in|at the) back of", _link("behind", BEHIND, NEAR)),
@@ -205,7 +231,8 @@ RULES: tuple[tuple[str, Term], ...] = (
     ),
     (r"on|in|along|down|up|over|through|crossing|spanning|in the (?:middle|centre|center) of",
      _link("near", {}, UNDERFOOT)),
-    (r"(?:very|really) (?:close|near)(?: by| to (?:me|us))?|within reach|at (?:my|our) feet",
+    (r"(?:very|really) (?:close|near)(?: by| to (?:me|us))?|within reach|at (?:my|our) feet|"
+     r"(?:at|within) (?:an )?arms? (?:length|reach)",
      Term(Role.DISTANCE, BESIDE)),
     (
         r"close(?: by| up)?|closer|near ?by|nearer|in the foreground|"
@@ -215,7 +242,9 @@ RULES: tuple[tuple[str, Term], ...] = (
     ),
     (
         r"(?:a (?:bit|little) )?(?:further|farther)(?: (?:along|on|away|off|back|down|up|out))?|"
-        r"(?:some|a short) (?:distance|way)(?: away| off)?|in the middle distance",
+        r"(?:some|a short) (?:distance|way)(?: away| off)?|"
+        r"(?:in the|at (?:a )?) ?(?:middle|medium|mid|moderate) (?:distance|range)|"
+        r"a stones? throw(?: away)?",
         Term(Role.DISTANCE, away(35, 0.6)),
     ),
     (

@@ -52,6 +52,13 @@ def test_other_wordings_parse_to_their_objects():
         ("The bench was not next to the tree", "1 × bench; 1 × tree"),
         ("a fountain on the left with a bench next to it", "1 × bench, on the left"),
         ("Facing east, I had my back to a canal", "1 × water, behind; facing east"),
+        ("a cafe with tables on my left", "1 × building, on the left"),
+        ("a tree to the NE, a bin due W", "1 × tree, to the north-east; 1 × bin, to the west"),
+        ("a bin on her left, a bench behind her", "1 × bin, on the left; 1 × bench, behind"),
+        ("a lamp at my six", "1 × lamp post, behind"),
+        ("a tree to my immediate left", "1 × tree, on the left, about 8 m away"),
+        ("a church a couple of hundred metres ahead", "1 × building, ahead, about 200 m away"),
+        ("Trees? No. A bridge in the opposite direction.", "no tree; 1 × bridge, behind"),
         ("a bench to the north-west", "1 × bench, to the north-west"),
     ],
 )

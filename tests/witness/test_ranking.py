@@ -1,5 +1,7 @@
 """Ranking, along one street with a few furnished sites."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shapely
@@ -8,10 +10,13 @@ from gisdata.geometry import CityFrame, CityMap, ClassObjects
 from locator.matching.build import build_index
 from locator.matching.index import CityIndex
 from locator.matching.results import Hints
+from locator.sketch_evidence import explain_sketch
 from locator.witness import ranking
+from locator.witness.covering import covering_places
 from locator.witness.parsing import parse_description
 from locator.witness.ranking import rank_sketch, unmapped_classes
 from locator.witness.sketch import Sketch, SketchItem, WitnessError
+from locator.witness.surroundings import class_code
 
 FRAME = CityFrame(24.9, 60.2)
 PLAIN, MIRRORED, CLUTTERED, WALLED, WATERSIDE, GROVE = range(200, 2000, 300)  # metres east
@@ -76,8 +81,10 @@ def test_left_is_not_right_and_nothing_shows_through_a_building(index):
 
 
 def test_what_is_left_out_is_no_evidence_but_what_is_denied_is(index):
-    plain, cluttered = (score_at(index, FURNITURE, site) for site in (PLAIN, CLUTTERED))
-    assert cluttered == pytest.approx(plain, abs=0.1)
+    points_m = index.world.points.copy()
+    points_m[index.world.point_class == class_code("bollard"), 1] += 1000
+    cleared = replace(index, world=index.world._replace(points=points_m))
+    assert search(cleared, FURNITURE) == search(index, FURNITURE)
     denial = f"{FURNITURE}, no bollards"
     assert score_at(index, denial, CLUTTERED) < score_at(index, denial, PLAIN) - 1
 
@@ -118,6 +125,26 @@ def test_a_heading_hint_tells_mirrored_places_apart(index):
 
 def test_one_tree_cannot_stand_for_two(index):
     assert score_at(index, "a tree. a tree", PLAIN) < score_at(index, "a tree", PLAIN)
+
+
+def test_more_things_of_a_named_class_do_not_count_against_a_place(index):
+    assert score_at(index, "a tree", GROVE) >= score_at(index, "a tree", PLAIN)
+
+
+def test_places_are_chosen_for_what_they_cover_together():
+    """Beside the peak, a second place would cover nothing new."""
+    xy_m = np.array([[0, 0], [22, 0], [500, 0], [515, 0], [485, 0], [900, 0]], float)
+    places, chances = covering_places(xy_m, np.array([0.4, 0.2, 0.1, 0.09, 0.08, 0.05]), 2)
+    assert places.tolist() == [0, 2]
+    assert chances == pytest.approx([0.4, 0.1])
+
+
+def test_the_evidence_gives_each_item_its_own_thing(index):
+    text = "a bench on the left. a bench on the left. no bins. a tree behind me. a lamp post"
+    findings = explain_sketch(index, np.array([PLAIN, 0.0]), 90, parse_description(text).sketch)
+    assert [found.status for found in findings] == ["agrees", *["disagrees"] * 3, "unmapped"]
+    shown = [np.round(found.lines_xy_m).ravel().tolist() for found in findings]
+    assert shown == [[PLAIN, 10], [], [PLAIN, -10], [], []]
 
 
 def test_a_generic_description_is_not_reliable(index):
