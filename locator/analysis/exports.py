@@ -9,7 +9,7 @@ from typing import Any
 
 from locator.analysis.comparing import Comparison
 from locator.analysis.models import Run
-from locator.analysis.results import Row, area_rows, feature_collection, tables
+from locator.analysis.results import Row, area_rows, feature_collection, reality_check, tables
 from locator.evaluation.metrics import METRICS
 from locator.exports import _as_cell
 
@@ -34,7 +34,7 @@ def files_of(run: Run) -> Files:
 def files_of_change(before: Run, after: Run, comparison: Comparison) -> Files:
     def areas() -> list[Row]:
         runs = {"data": after.data, "before": str(before.pk), "after": str(after.pk)}
-        return [_flat(row, "_change") | runs for row in comparison.areas]
+        return [_flat(row, "_change") | runs | _beside_real(after) for row in comparison.areas]
 
     return {
         "change.csv": lambda: _csv(areas()),
@@ -63,12 +63,17 @@ def _chart(run: Run, name: str) -> str:
         "objects": (charts.by_objects, run.report["objects"]),
     }[name]
     method = f", by {run.method}" if name in ("spread", "objects") else ""
-    return charts.to_svg(draw, rows, chart_titles(run)[name], f"{run.label}{method}. {run.release}")
+    source = [f"{run.label}{method}. {run.release}", *_beside_real(run).values()]
+    return charts.to_svg(draw, rows, chart_titles(run)[name], source)
+
+
+def _beside_real(run: Run) -> Row:
+    return {"beside_real": check["short"]} if (check := reality_check(run)) else {}
 
 
 def _source(run: Run) -> Row:
     fields = {name: getattr(run, name) for name in ("data", "method", "model", "detector", "seed")}
-    return fields | {"release": str(run.release), "run": str(run.pk)}
+    return fields | {"release": str(run.release), "run": str(run.pk)} | _beside_real(run)
 
 
 def _flat(row: Row, suffix: str = "") -> Row:

@@ -1,5 +1,6 @@
 """Finding the photos that a truth table names: beside it on disk, or in an upload."""
 
+import os
 import unicodedata
 import zipfile
 import zlib
@@ -22,7 +23,11 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 def beside(table: Path) -> PhotoSet:
     def find(names: Sequence[str]) -> dict[str, Opener]:
         paths = {name: table.parent / name for name in names}
-        return {name: partial(path.open, "rb") for name, path in paths.items() if path.is_file()}
+        return {
+            name: partial(path.open, "rb")
+            for name, path in paths.items()
+            if os.access(path, os.R_OK) and path.is_file()
+        }
 
     return find
 
@@ -42,7 +47,7 @@ def uploaded(files: Sequence[UploadedFile]) -> PhotoSet:
             namesakes = by_file_name.get(wanted[0], []) if wanted else []
             # A browser sends no folders, and a zip may add some: the shorter path must fit.
             fits = [(parts, opener) for parts, opener in namesakes if _ends_alike(parts, wanted)]
-            fits = [fit for fit in fits if fit[0] == wanted] or fits or namesakes
+            fits = [fit for fit in fits if fit[0] == wanted] or fits
             if len(fits) > 1 or (fits and claimed.setdefault(fits[0][0], wanted) != wanted):
                 raise ValueError(
                     f"Several photos are called {PurePosixPath(name).name}. "

@@ -97,7 +97,12 @@ def reality_check(run: Run) -> dict[str, Any] | None:
     )
     if run.calibration["model"] != (run.model or matching_version()):
         text += " That was measured with other matching weights than this run's."
-    return {"text": text} | {part: run.calibration[part] for part in ("accuracy", "errors")}
+    short = (
+        f"Top-1 at {real['queries']} real positions: "
+        f"{simulated['top1']['value']:g}% simulated, {real['top1']['value']:g}% real"
+    )
+    measured = {part: run.calibration[part] for part in ("accuracy", "errors", "detector")}
+    return {"text": text, "short": short} | measured
 
 
 def in_words(metric: str, number: float | None, sign: str = "") -> str:

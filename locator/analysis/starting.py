@@ -32,7 +32,7 @@ LIMITS = {
 OPTIONS = ("title", "method", "paper_protocol", "known_heading", "known_camera", *LIMITS)
 _TRUTH_FIELDS = ("number", "name", "sha256", "lat", "lon", "heading_deg", "projection", "hfov_deg")
 _MARGIN_DEG = 0.01
-MISSING = "The photo was not found."
+_MISSING = "The photo was not found, or may not be read."
 
 
 def start_simulated(release: Release, owner: User | None, **options: Any) -> Run:
@@ -153,7 +153,7 @@ def _storing(run: Run, queries: Sequence[Query]) -> Iterator[None]:
         yield
         for query in queries:
             if not query.sha256:
-                query.is_done, query.error = True, MISSING
+                query.is_done, query.error = True, _MISSING
         with transaction.atomic():
             run.save()
             Query.objects.bulk_create(queries, batch_size=2000)

@@ -34,15 +34,13 @@ logger = logging.getLogger(__name__)
 
 
 def prepare(run: Run, progress: Progress = silent) -> None:
-    """Plans it, unless that is done. Fails it if it was begun with other models."""
+    """Plans it and records its models, unless that is done."""
     with _turn(run):
         if run.stage in (RunStage.QUEUED, RunStage.PLANNING):
             progress("Choosing the queries", 0, 1)
             _attempt(run, RunStage.PLANNING)
             run.advance(RunStage.PLANNING, **_models(run))
             plan(run, open_index(run.release))
-        elif run.stage not in (RunStage.DONE, RunStage.FAILED) and not has_its_models(run):
-            raise ValueError("The models changed while this run was under way. Repeat it.")
 
 
 def has_its_models(run: Run) -> bool:
@@ -55,6 +53,7 @@ def work_on(run: Run, progress: Progress = silent, seconds: float = math.inf) ->
         return False
     deadline_s = time.monotonic() + seconds
     with _failing(run):
+        _check_models(run)
         index, total = open_index(run.release), run.queries.count()
         index = index if run.gallery is None else only_scenes(index, np.array(run.gallery))
         # The second pass waits for the queries that others hold, and takes over if they died.
@@ -62,6 +61,7 @@ def work_on(run: Run, progress: Progress = silent, seconds: float = math.inf) ->
             number = 0
             while query := run.queries.filter(is_done=False, number__gt=number).first():
                 number = query.number
+                _check_models(run)  # a detector that is swapped or lost is no miss of a photo's
                 progress("Searching", number - 1, total)
                 with suppress(GisError), locks.held(f"query {query.pk}", busy):
                     _ask_once(query, index)
@@ -77,6 +77,11 @@ def work_on(run: Run, progress: Progress = silent, seconds: float = math.inf) ->
 def _models(run: Run) -> dict[str, str]:
     detector = "" if run.is_simulated else load_detector().version
     return {"detector": detector, "model": matching_version()}
+
+
+def _check_models(run: Run) -> None:
+    if not has_its_models(run):
+        raise ValueError("The models changed while this run was under way. Repeat it.")
 
 
 def _ask_once(query: Query, index: CityIndex) -> None:

@@ -34,13 +34,15 @@ _STYLE = {
 _DRAWING = threading.Lock()  # matplotlib's settings are global
 
 
-def to_svg(draw: Callable[[Axes, Rows], None], rows: Rows, title: str, source: str) -> str:
+def to_svg(draw: Callable[[Axes, Rows], None], rows: Rows, title: str, source: list[str]) -> str:
     """`source` says whether the figures are real or simulated, wherever the file ends up."""
     with _DRAWING, matplotlib.rc_context(_STYLE):
-        figure, text = Figure((5.4, 3.7), layout="constrained"), io.StringIO()
+        height_in = max(3.8, 1.2 + 0.17 * len(rows)) if draw is bars else 3.8
+        figure, text = Figure((5.4, height_in), layout="constrained"), io.StringIO()
         axes = figure.subplots()
         figure.suptitle(title, x=0.015, ha="left", weight="bold", size=11)
-        figure.supxlabel(_printable(source, 90), x=0.015, ha="left", color=_GREY, size=8.5)
+        footer = "\n".join(_printable(line, 80) for line in source)
+        figure.supxlabel(footer, x=0.015, ha="left", color=_GREY, size=8.5)
         draw(axes, rows)
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None, "Title": title})
     return text.getvalue()

@@ -11,12 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gisdata.classes import CLASSES
 from locator.compiled import compiled, inlined
 from locator.vision.observation import Sighting
 from locator.vision.sightings import BOX_LABELS
 
 FINEST_LEVEL = 5
-CLASS_NAMES = tuple(label.name.lower() for label in BOX_LABELS)
+_DRAWN = [label.name.lower() for label in BOX_LABELS]
+# Scenes that are drawn from the map have the first few. Those of PanorAMS come with all 24.
+CLASS_NAMES = tuple(dict.fromkeys(_DRAWN + [n for n, row in CLASSES.items() if row.panorams_name]))
 LEAST_CONFIDENCE = 0.3
 _SIDE = 2**FINEST_LEVEL
 _BLOCK = 2**16  # scenes that one part of the inverted index covers
@@ -94,18 +97,23 @@ class PyramidIndex:
     def __init__(self, boxes: Boxes, scenes: NDArray[np.integer], levels: int = FINEST_LEVEL):
         if not 0 <= levels <= FINEST_LEVEL:
             raise ValueError(f"A pyramid has levels 0 to {FINEST_LEVEL}, not {levels}.")
-        self.levels = levels
+        self.levels, self.bin_weights = levels, _bin_weights(levels)
         self.sizes = (boxes.starts[scenes + 1] - boxes.starts[scenes]).astype(np.float64)
         self.parts = {
             first: _invert(boxes.starts, boxes.codes, scenes[first : first + _BLOCK], levels)
             for first in range(0, len(scenes), _BLOCK)
         }
+        # A detector's other classes count only where the scenes have them too.
+        self.is_counted = np.arange(len(CLASS_NAMES)) < len(_DRAWN)
+        for bin_starts, _, _ in self.parts.values():
+            self.is_counted |= np.diff(bin_starts[: len(CLASS_NAMES) + 1]) > 0
 
     def distances(self, codes: NDArray[np.uint16]) -> NDArray[np.float64]:
         """Sum of (a - b)^2 / (a + b) between these boxes' descriptor and each scene's."""
+        codes = codes[self.is_counted[class_of(codes)]]
         counts = _count(codes, self.levels)
-        bins = np.flatnonzero(counts)
-        shares, weights = counts[bins] / max(len(codes), 1), _bin_weights(self.levels)[bins]
+        bins = np.flatnonzero(counts > 0)
+        shares, weights = counts[bins] / max(len(codes), 1), self.bin_weights[bins]
         shared = np.zeros(len(self.sizes))
         for first, part in self.parts.items():
             _add_shared(*part, bins, shares, weights, self.sizes[first:], shared[first:])

@@ -96,7 +96,7 @@ def test_a_querys_evidence_agrees_at_the_truth(api, run):
 
     assert agreeing(0) > 0.7 > agreeing(10)
     assert api.get(f"{path}1/evidence/11/").status_code == 404
-    assert api.get(f"{path}5/evidence/0/").json() == ["The photo was not found."]
+    assert api.get(f"{path}5/evidence/0/").json()[0].startswith("The photo was not found")
 
 
 def test_a_repeat_on_a_new_release_compares_and_outlives_its_original(

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from locator.evaluation import areas, paper
 from locator.evaluation.detector_errors import measure_errors, mismatch
 from locator.evaluation.forecast import grid_pose, simulate_panorama
-from locator.matching.pyramid import Boxes, encode_sightings
+from locator.matching.pyramid import CLASS_NAMES, Boxes, PyramidIndex, encode_sightings
 from locator.matching.scenes import ON_ROAD
 from locator.vision.observation import Sighting
 
@@ -69,6 +69,14 @@ def test_ranks_and_an_ablation_by_hand():
     # Without trees the query is one building: 1 from the empty scene, 0, and 2/3.
     treeless = paper.without_class(scenes, [query] * 3, int(codes("tree")[0]) // 1024)
     assert paper.rank_scenes(*treeless, np.arange(3), 0, seed=0).ranks.tolist() == [3, 1, 2]
+
+
+def test_all_of_panorams_classes_count_where_the_scenes_have_them():
+    assert len(CLASS_NAMES) == 24
+    query = codes("tree", "ferry")
+    drawn, given = boxes(codes("tree")), boxes(codes("tree"), query)
+    assert PyramidIndex(drawn, np.arange(1)).distances(query) == pytest.approx([0])
+    assert PyramidIndex(given, np.arange(2)).distances(query) == pytest.approx([2 / 3, 0])
 
 
 def test_ties_favour_no_query():

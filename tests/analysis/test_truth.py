@@ -62,7 +62,7 @@ def zipped(*names):
 
 def test_uploads_are_matched_by_the_end_of_their_path():
     files = [zipped("trip/north/1.jpg", "trip/south/1.jpg"), SimpleUploadedFile("B.JPG", b"loose")]
-    found = uploaded(files)(["south/1.jpg", "north/1.jpg", "C:/photos/b.jpg", "absent.jpg"])
+    found = uploaded(files)(["south/1.jpg", "north/1.jpg", "C:/photos/b.jpg", "east/1.jpg"])
     assert {name: opener().read() for name, opener in found.items()} == {
         "south/1.jpg": b"trip/south/1.jpg",
         "north/1.jpg": b"trip/north/1.jpg",

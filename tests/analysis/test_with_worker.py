@@ -40,11 +40,21 @@ def test_a_run_outlives_a_lost_message_and_a_killed_process(release, start_worke
     assert run.queries.filter(attempts__gt=1).count() <= 2
 
 
+def read_the_map(page, run):
+    """Checks both tooltips against the stored errors, and returns West's figure."""
+    for area, name in ((0, "East"), (2, "West")):
+        errors_m = run.queries.filter(area=area).values_list("error_m", flat=True)
+        share = f"{100 * sum(error_m <= 10 for error_m in errors_m) / 3:.3g}%"
+        page.locator(f"path[data-area='{area}']").hover()
+        expect(page.locator(".leaflet-tooltip", has_text=name)).to_contain_text(f"P@10: {share} (")
+    return share
+
+
 def test_an_analyst_starts_a_forecast_and_reads_the_map(release, visit, page, start_worker):
     visit("/", person("analyst").username)
     press(page, "Accuracy", "link")
     expect(page.locator("#runs")).to_contain_text("no runs yet")
-    page.get_by_label("Views in each area").fill("3")
+    page.get_by_label("Views per area").fill("3")
     photograph(page, "analysis-start")
     press(page, "Start")
     expect(page.locator("#status")).to_contain_text("Waiting for a worker")
@@ -53,12 +63,7 @@ def test_an_analyst_starts_a_forecast_and_reads_the_map(release, visit, page, st
     with start_worker():
         expect(page.locator("#areas li")).to_have_count(3)
         run = Run.objects.get()
-        west = list(run.queries.filter(area=2))
-        share = f"{100 * sum(query.error_m <= 10 for query in west) / 3:.3g}%"
-        page.locator("path[data-area='2']").hover()
-        expect(page.locator(".leaflet-tooltip", has_text="West")).to_contain_text(
-            f"P@10: {share} ("
-        )
+        share = read_the_map(page, run)
         expect(page.locator("path[data-area='1']")).to_have_attribute("fill", "url(#hatch)")
         expect(page.locator("#areas li").last).to_have_text("Lake0 queriesunknown")
         expect(page.locator("#areas")).to_contain_text(HOSTILE_NAME)
@@ -89,3 +94,8 @@ def test_an_analyst_starts_a_forecast_and_reads_the_map(release, visit, page, st
         "[...document.querySelectorAll('#charts img')].every((i) => i.naturalWidth)"
     )
     photograph(page, "analysis-change")
+    page.locator("#against").select_option("")
+    expect(page.locator("#differences")).to_be_empty()
+    read_the_map(page, Run.objects.first())
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.wait_for_function("document.documentElement.scrollWidth === 375")

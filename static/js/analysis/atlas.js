@@ -33,7 +33,7 @@ export class Atlas {
       const isDark = isStressed || area === chosen;
       shape.setStyle({
         fillColor: colour,
-        fillOpacity: area === chosen ? 0.25 : colour === UNKNOWN ? 0.55 : 0.8,
+        fillOpacity: area === chosen ? 0.25 : colour === UNKNOWN ? 0.55 : 0.72,
         color: isDark ? "#14232a" : "#fff",
         weight: area === chosen ? 3 : isStressed ? 2 : 0.6,
       });

@@ -135,7 +135,7 @@ async function showAnalyses(run) {
   put($("#charts"), Object.entries(charts).map(([name, title]) => {
     const source = `/api/runs/${run.id}/export/${name}.svg/`;
     return html("figure", { class: "card" },
-      html("img", { loading: "lazy", src: source, alt: `${title}, ${run.data}`, width: 540, height: 370 }),
+      html("img", { loading: "lazy", src: source, alt: `${title}, ${run.data}`, width: 540, height: 380 }),
       html("a", { href: source, class: "small", "aria-label": `${title} as SVG` }, "SVG"));
   }));
   put($("#tables"), tables.map(({ title, data, heading, rows, note }) => html("section", { class: "card" },

@@ -25,12 +25,12 @@ function progress(run) {
     html("p", { class: "muted small" }, "You can leave this page and come back.", run.stage === "searching" && timeLeft(run.queries)));
 }
 
-function besideReal({ text, accuracy, errors }) {
+function besideReal({ text, accuracy, errors, detector }) {
   const row = (cells, tag) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
   return html("details", { class: "notice warning", id: "beside-real" },
     html("summary", {}, html("strong", {}, "These figures are simulated. "), text),
     figureTable("At those positions", accuracy),
-    html("p", { class: "small" }, "The noise was set from the detector's errors against the map, and not from these hit rates:"),
+    html("p", { class: "small" }, `The noise was set from the errors of the detector ${detector} against the map, and not from these hit rates:`),
     html("table", { class: "small" },
       row(["Mean error", "Real", "Simulated"], "th"),
       errors.map(({ name, real, simulated }) => row([name, real, simulated], "td"))));

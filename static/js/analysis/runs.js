@@ -35,7 +35,8 @@ function standing(run) {
 function item(run) {
   const facts = [`${run.city}, release ${run.release.number}`, run.method, queries(run.queries.all), run.owner ?? "command line", when(run.created_at)];
   return html("li", {}, html("a", { href: run.url },
-    html("span", { class: "grow" }, html("strong", {}, run.title), html("small", {}, facts.join(" · "))),
+    html("span", { class: "grow" }, html("strong", {}, run.title), html("small", {}, facts.join(" · ")),
+      run.beside_real && html("small", {}, run.beside_real.short)),
     run.is_shared && badge("Shared"), dataBadge(run), standing(run)));
 }
 
