@@ -22,7 +22,9 @@ def api(release, detector):
 def finished(api, path, **fields):
     reply = api.post(f"/api/runs/{path}", fields)
     assert reply.status_code == 201, reply.json()
-    work_a_shift(reply.json()["id"])
+    while Run.objects.unfinished().exists():  # on a slow machine, one shift may not be enough
+        work_a_shift(reply.json()["id"])
+    assert not Run.objects.exclude(error="").exists()
     return api.get(f"/api/runs/{reply.json()['id']}/").json()
 
 
