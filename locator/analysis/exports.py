@@ -78,7 +78,7 @@ def _source(run: Run) -> Row:
 
 def _flat(row: Row, suffix: str = "") -> Row:
     """An unknown area has blanks, which a GIS or a spreadsheet will not take for 0%."""
-    cells = {key: row[key] for key in ("name", "queries", "known") if key in row}
+    cells: Row = {key: row[key] for key in ("name", "queries", "known") if key in row}
     for metric in METRICS:
         for part, ending in (("value", ""), ("low", "_low"), ("high", "_high")):
             cells[metric + suffix + ending] = row[metric][part] if row.get("known", True) else None

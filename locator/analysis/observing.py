@@ -47,7 +47,7 @@ def observe_again(query: Query, index: CityIndex) -> Observation:
 
 
 def checksum(seen: Observation) -> int:
-    return zlib.crc32(np.ascontiguousarray(seen.labels))
+    return zlib.crc32(np.asarray(seen.labels).tobytes())
 
 
 def _simulate(query: Query, index: CityIndex) -> Observation:

@@ -1,5 +1,6 @@
 """Finding the photos that a truth table names: beside it on disk, or in an upload."""
 
+import io
 import os
 import unicodedata
 import zipfile
@@ -24,7 +25,7 @@ def beside(table: Path) -> PhotoSet:
     def find(names: Sequence[str]) -> dict[str, Opener]:
         paths = {name: table.parent / name for name in names}
         return {
-            name: partial(path.open, "rb")
+            name: partial(io.FileIO, path)
             for name, path in paths.items()
             if os.access(path, os.R_OK) and path.is_file()
         }

@@ -63,8 +63,8 @@ def _paper_analyses(
 ) -> tuple[list[Row], list[Row], paper.SceneRanks]:
     """The table of methods, the ablation, and how the finest pyramid ranked the queries seen."""
     seen = np.flatnonzero([query.box_codes is not None for query in queries])
-    codes = [np.frombuffer(queries[at].box_codes, np.uint16).copy() for at in seen]
-    own = np.array([queries[at].scene for at in seen], int)
+    codes = [np.frombuffer(queries[at].box_codes, np.uint16).copy() for at in seen.tolist()]
+    own = np.array([queries[at].scene for at in seen.tolist()], np.int64)
     truths_xy_m = index.frame.to_xy_m([query.lonlat for query in queries])
     kinds = np.union1d(
         class_of(index.boxes.codes), class_of(np.hstack([index.boxes.codes[:0], *codes]))

@@ -17,7 +17,7 @@ Rows = Sequence[dict[str, Any]]
 MOST_NAMED_AREAS = 14
 # Lines are told apart by lightness, and by the blue and orange that nearly everyone can see.
 _BLUE, _ORANGE, _GREY = "#1f5f9f", "#d55e00", "#6d787e"
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "geoloc",
     "text.parse_math": False,
@@ -84,7 +84,7 @@ def spread(axes: Axes, areas: Rows) -> None:
         bars(axes, sorted(areas, key=lambda row: -row["p10"]["value"]))
     else:
         shares = [row["p10"]["value"] for row in areas]
-        axes.hist(shares, np.arange(0, 101, 10), color="#8ab6dc", edgecolor="white")
+        axes.hist(shares, range(0, 101, 10), color="#8ab6dc", edgecolor="white")
         axes.set(xlabel="P@10, %", ylabel="Number of areas")
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
 
@@ -101,8 +101,8 @@ def by_objects(axes: Axes, bins: Rows) -> None:
         axes.yaxis.set_minor_locator(NullLocator())
     else:
         for metric, colour, shift in (("top10", _BLUE, 0.06), ("top1", _ORANGE, -0.06)):
-            style = {"fmt": "o-", "color": colour, "elinewidth": 0.8, "label": SHARES[metric]}
-            axes.errorbar(places + shift, *_with_intervals(bins, metric), **style)
+            (shares, reaches), label = _with_intervals(bins, metric), SHARES[metric]
+            axes.errorbar(places + shift, shares, reaches, fmt="o-", color=colour, label=label)
         axes.set(ylabel="Found, %, with its 95% interval", ylim=(-2, 102))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     axes.set_xticks(places, [row["name"] for row in bins], size=8)
