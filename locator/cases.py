@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from django.core.files import File
 from django.db import transaction
 
-from gisdata.models import City
+from gisdata.models import City, Release
 from locator.gps_tags import read_gps_tag
 from locator.models import Case, Photo
 from locator.vision.photos import PhotoError, read_photo
@@ -33,6 +33,14 @@ def city_to_search(name: str | None) -> City:
     if city.active_release is None:
         raise ValueError(f"{city} cannot be searched yet. Run build_descriptors for it first.")
     return city
+
+
+def every_active_release() -> list[Release]:
+    """What is searched when the city is not known."""
+    releases = [city.active_release for city in City.objects.searchable()]
+    if not releases:
+        raise ValueError("No city can be searched yet. An admin has to add a map first.")
+    return releases
 
 
 @contextmanager

@@ -23,7 +23,7 @@ def weigh_claim(claim: Claim) -> None:
             f"The map has no place to stand within {claim.radius_m:g} m of the claim. "
             "Check the position, or widen the radius."
         )
-    # The whole city, as a search area drawn around the claim would hide its rivals.
+    # Every city searched, and all of it, as an area drawn around the claim would hide its rivals.
     anywhere = query.rank(replace(search.hints, within=None), top=RIVALS)
     inside = [found for found in anywhere.candidates if is_within(found.lat, found.lon, box)]
     best_near = max([*near, *inside], key=attrgetter("score"))

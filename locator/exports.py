@@ -14,7 +14,7 @@ from locator.report import to_report
 COLUMNS = [
     *("rank", "lat", "lon", "heading_deg", "probability", "reliable", "street", "neighbourhood"),
     *("verdict", "note", "case", "simulated", "photo_sha256", "corrections", "release"),
-    *("attribution", "models"),
+    *("attribution", "models", "city"),
 ]
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -26,16 +26,15 @@ def _rows(search: Search) -> list[dict[str, Any]]:
         case.is_simulated,
         " ".join(photo.sha256 for photo in case.photos.all()),
         "; ".join(search.describe_corrections()),
-        str(search.release),
-        search.release.attribution,
-        ", ".join(search.model_versions),
     ]
+    models = ", ".join(search.model_versions)
     rows = []
     for found in search.candidates.all():
         pose = [round(found.point.y, 7), round(found.point.x, 7), round(found.heading_deg, 1)]
         chance = [round(found.probability, 4), search.reliable and found.rank == 1]
         verdict = [found.verdict.decision, found.verdict.note] if found.verdict else ["", ""]
         values = [found.rank, *pose, *chance, found.street, found.neighbourhood, *verdict, *source]
+        values += [str(found.release), found.release.attribution, models, found.release.city.name]
         rows.append(dict(zip(COLUMNS, values, strict=True)))
     return rows
 

@@ -18,7 +18,7 @@ from gisdata.models import City, Release
 from locator.corrections import Corrections
 from locator.matching.results import HIT_RADIUS_M, Hints
 from locator.positions import distance_m, imagery_links
-from locator.wording import chance_in_words
+from locator.wording import chance_in_words, percent
 
 
 def protect_unless_examples(collector: Any, field: Any, cases: models.QuerySet, using: str) -> None:
@@ -41,7 +41,9 @@ class Case(models.Model):
         User, models.CASCADE, null=True, related_name="cases", help_text="An example has none."
     )
     shared_with = models.ManyToManyField(User, related_name="shared_cases")
-    city = models.ForeignKey(City, protect_unless_examples, related_name="cases")
+    city = models.ForeignKey(
+        City, protect_unless_examples, null=True, related_name="cases", help_text="If it is known."
+    )
     title = models.CharField(max_length=200)
     created_at = models.DateTimeField(auto_now_add=True)
     simulated_at = models.PointField(
@@ -148,7 +150,9 @@ class Method(models.TextChoices):
 
 class Search(Job):
     case = models.ForeignKey(Case, models.CASCADE, related_name="searches")
-    release = models.ForeignKey(Release, models.PROTECT, related_name="searches")
+    release = models.ForeignKey(
+        Release, models.PROTECT, null=True, related_name="searches", help_text="None is every city."
+    )
     method = models.CharField(max_length=10, choices=Method, default=Method.SIGHTLINE)
     top = models.PositiveSmallIntegerField(default=10, help_text="How many candidates to list.")
     heading_deg = models.FloatField(null=True)
@@ -161,6 +165,7 @@ class Search(Job):
     views = models.JSONField(default=list, help_text="Each photo's camera and objects, as ranked.")
     reliable = models.BooleanField(default=False, help_text="If false, no candidate is an answer.")
     heat = models.JSONField(default=list, help_text="Latitude, longitude and weight.")
+    world = models.JSONField(null=True, help_text="What the worldwide model suggested.")
     model_version = models.TextField(blank=True)
     seconds = models.JSONField(default=dict)
 
@@ -174,6 +179,11 @@ class Search(Job):
     def hints(self) -> Hints:
         within = tuple(self.within) if self.within else None
         return Hints(self.heading_deg, self.heading_tolerance_deg, within)
+
+    @property
+    def releases(self) -> list[Release]:
+        """Those of a search of every city are known once it is done."""
+        return [self.release] if self.release else [city.release for city in self.cities.all()]
 
     @property
     def model_versions(self) -> list[str]:
@@ -200,9 +210,28 @@ class Search(Job):
         return Corrections.from_json(self.corrections[photo.position] if given else {})
 
 
+class SearchedCity(models.Model):
+    """One city's part in a search of every city."""
+
+    search = models.ForeignKey(Search, models.CASCADE, related_name="cities")
+    release = models.ForeignKey(Release, models.PROTECT, related_name="+")
+    position = models.PositiveSmallIntegerField()
+    prior = models.FloatField(null=True, help_text="The worldwide model's. It only sets the order.")
+    probability = models.FloatField(null=True, help_text="That one of its places is right.")
+    passed_over = models.TextField(blank=True, help_text="Why it gave no places.")
+
+    class Meta:
+        ordering = ["position"]
+
+    @property
+    def outcome(self) -> str:
+        return self.passed_over or f"{percent(self.probability)} for its best places together"
+
+
 class Candidate(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     search = models.ForeignKey(Search, models.CASCADE, related_name="candidates")
+    release = models.ForeignKey(Release, models.PROTECT, related_name="+")
     rank = models.PositiveSmallIntegerField()
     point = models.PointField(spatial_index=False)
     heading_deg = models.FloatField()

@@ -8,7 +8,6 @@ import numpy as np
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from gisdata.models import Release
 from gisdata.tiles import tile_png
 from locator.cases import picture_jpeg
 from locator.models import Candidate, Search
@@ -34,15 +33,14 @@ def to_report(search: Search) -> str:
         "understood": Sketch.from_json(search.sketch).summaries() if search.sketch else (),
         "candidates": [(found, percent(found.probability)) for found in candidates],
         "explained": [
-            _explained(search.release, found, pictures)
-            for found in (confirmed or candidates[:1])[:MOST_EXPLAINED]
+            _explained(found, pictures) for found in (confirmed or candidates[:1])[:MOST_EXPLAINED]
         ],
         "claims": search.claims.exclude(outcome=""),
     }
     return render_to_string("locator/report.html", context)
 
 
-def _explained(release: Release, found: Candidate, pictures: list[str]) -> dict[str, Any]:
+def _explained(found: Candidate, pictures: list[str]) -> dict[str, Any]:
     findings = [finding for view in found.evidence for finding in view["findings"]]
     centre = _to_tiles([found.point.coords])[0]
     first_x, first_y = np.floor(centre - 0.5).astype(int).tolist()
@@ -59,7 +57,7 @@ def _explained(release: Release, found: Candidate, pictures: list[str]) -> dict[
         ],
         # The plan is one tile wide, with the camera at its origin.
         "tiles": [
-            (*([x, y] - centre), _data_url("png", tile_png(release, PLAN_ZOOM, x, y)))
+            (*([x, y] - centre), _data_url("png", tile_png(found.release, PLAN_ZOOM, x, y)))
             for x in (first_x, first_x + 1)
             for y in (first_y, first_y + 1)
         ],

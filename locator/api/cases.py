@@ -17,7 +17,7 @@ from locator.api.fields import Number, PointField, or_refuse
 from locator.api.options import SearchOptionsSerializer, start_search
 from locator.api.photos import PhotoSerializer
 from locator.api.results import JOB_FIELDS, SearchSerializer, SearchSummarySerializer
-from locator.cases import MOST_PHOTOS, city_to_search, new_case
+from locator.cases import MOST_PHOTOS, city_to_search, every_active_release, new_case
 from locator.models import Candidate, Case, Search
 from locator.vision.calibration import NARROWEST_DEG
 from locator.vision.photos import PhotoError
@@ -38,7 +38,7 @@ class NotStored(exceptions.APIException):
 class CaseSerializer(serializers.ModelSerializer):
     url = serializers.CharField(source="get_absolute_url", read_only=True)
     owner = serializers.SlugRelatedField("username", read_only=True)
-    city = serializers.SlugRelatedField("name", read_only=True)
+    city = serializers.SlugRelatedField("name", read_only=True, allow_null=True)
     shared_with = serializers.SlugRelatedField(
         "username", many=True, queryset=User.objects.all(), required=False
     )
@@ -69,11 +69,17 @@ class NewCaseSerializer(SearchOptionsSerializer):
         help_text="Several are taken as shots from one spot.",
     )
     city = serializers.CharField(required=False, help_text="May be left out if there is only one.")
+    any_city = serializers.BooleanField(default=False, help_text="If the city is not known.")
     title = serializers.CharField(max_length=TITLE_LENGTH, required=False)
     hfov_deg = Number(NARROWEST_DEG, 360, required=False, help_text="Of every photo.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        return attrs | {"city": or_refuse(city_to_search, attrs.get("city"))}
+        if not attrs.pop("any_city"):
+            return attrs | {"city": or_refuse(city_to_search, attrs.get("city"))}
+        if attrs.get("city") or attrs.get("release"):
+            raise serializers.ValidationError("With any_city, leave out city and release.")
+        or_refuse(every_active_release)
+        return attrs | {"city": None}
 
     def create(self, validated_data: dict[str, Any]) -> Case:
         options = dict(validated_data)
@@ -114,7 +120,12 @@ class CaseViewSet(
     def get_queryset(self) -> QuerySet:
         latest = Search.objects.filter(case=OuterRef(OuterRef("pk"))).values("pk")[:1]
         best = Candidate.objects.filter(search=Subquery(latest), rank=1).values(
-            json=JSONObject(street="street", probability="probability", reliable="search__reliable")
+            json=JSONObject(
+                street="street",
+                city="release__city__name",
+                probability="probability",
+                reliable="search__reliable",
+            )
         )
         return super().get_queryset().annotate(best=Subquery(best))
 

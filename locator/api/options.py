@@ -84,7 +84,12 @@ class DescriptionSerializer(StrictSerializer):
 
 
 class SearchOptionsSerializer(StrictSerializer):
-    release = serializers.PrimaryKeyRelatedField(queryset=searchable_releases(), required=False)
+    release = serializers.PrimaryKeyRelatedField(
+        queryset=searchable_releases(),
+        required=False,
+        allow_null=True,
+        help_text="Null is the active one of the case's city or, if it has none, of every city.",
+    )
     method = serializers.ChoiceField(Method.choices, required=False)
     top = serializers.IntegerField(min_value=1, max_value=MOST_CANDIDATES, required=False)
     heading_deg = Number(-360, 360, required=False, allow_null=True, help_text="From true north.")
@@ -104,9 +109,11 @@ def start_search(case: Case, options: dict[str, Any]) -> Search:
     if options.get("description") and not options.get("sketch"):
         sketch = or_refuse(parse_description, options["description"]).sketch
         options = options | {"sketch": sketch.to_json()}
-    latest = case.searches.first() or Search(release=case.city.active_release)
+    latest = case.searches.first() or Search()
     kept = {name: getattr(latest, name) for name in SearchOptionsSerializer().fields}
     search = Search(case=case, **kept | options)
+    if search.release is None and case.city:
+        search.release = case.city.active_release
     if reason := _objection(search, case.photos.count()):
         raise serializers.ValidationError(reason)
     if search.heading_deg is not None:
@@ -117,7 +124,7 @@ def start_search(case: Case, options: dict[str, Any]) -> Search:
 
 
 def _objection(search: Search, photo_count: int) -> str | None:
-    if search.release.city != search.case.city:
+    if search.case.city and search.release.city != search.case.city:
         return f"That release is not one of {search.case.city}."
     if len(search.corrections) > photo_count:
         return f"There are corrections for {len(search.corrections)} photos, of {photo_count}."

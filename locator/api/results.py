@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from gisdata.models import Release
 from locator.api.fields import Number, PositionField
-from locator.models import Candidate, Claim, Search, Verdict
+from locator.models import Candidate, Claim, Search, SearchedCity, Verdict
 
 JOB_FIELDS = ["id", "created_at", "stage", "error"]
 
@@ -31,6 +31,7 @@ class VerdictSerializer(serializers.ModelSerializer):
 
 
 class CandidateSerializer(PlacedSerializer):
+    city = serializers.CharField(source="release.city.name")
     chance = serializers.CharField(help_text="The probability in plain words.")
     links = serializers.DictField(child=serializers.URLField())
     verdict = VerdictSerializer(allow_null=True)
@@ -38,7 +39,7 @@ class CandidateSerializer(PlacedSerializer):
     class Meta:
         model = Candidate
         fields = ["id", "rank", "lat", "lon", "heading_deg", "probability", "chance", "score"]
-        fields += ["street", "neighbourhood", "links", "verdict"]
+        fields += ["street", "neighbourhood", "city", "release", "links", "verdict"]
 
 
 class CandidateEvidenceSerializer(CandidateSerializer):
@@ -61,6 +62,15 @@ class ClaimSerializer(PlacedSerializer):
         fields += ["source_text", "summary"]
 
 
+class SearchedCitySerializer(serializers.ModelSerializer):
+    name = serializers.CharField(source="release.city.name")
+    release = ReleaseSerializer()
+
+    class Meta:
+        model = SearchedCity
+        fields = ["name", "release", "prior", "probability", "passed_over"]
+
+
 class SearchSummarySerializer(serializers.ModelSerializer):
     url = serializers.CharField(source="get_absolute_url")
 
@@ -70,7 +80,8 @@ class SearchSummarySerializer(serializers.ModelSerializer):
 
 
 class SearchSerializer(SearchSummarySerializer):
-    release = ReleaseSerializer()
+    release = ReleaseSerializer(allow_null=True, help_text="Null in a search of every city.")
+    cities = SearchedCitySerializer(many=True, help_text="Of such a search, once it is done.")
     corrections_made = serializers.ListField(
         source="describe_corrections", child=serializers.CharField()
     )
@@ -82,4 +93,4 @@ class SearchSerializer(SearchSummarySerializer):
         fields = [*SearchSummarySerializer.Meta.fields, "case", "release", "method", "top"]
         fields += ["heading_deg", "heading_tolerance_deg", "within", "corrections"]
         fields += ["corrections_made", "description", "sketch", "views", "reliable", "heat"]
-        fields += ["model_versions", "seconds", "candidates", "claims"]
+        fields += ["model_versions", "seconds", "candidates", "claims", "cities", "world"]

@@ -27,7 +27,12 @@ class SearchViewSet(mixins.RetrieveModelMixin, CasePartViewSet):
     """A search, with its stage and, once that is "done", its candidates."""
 
     queryset = Search.objects.select_related("case", "release__city").prefetch_related(
-        Prefetch("candidates", Candidate.objects.defer("evidence")), "case__verdicts"
+        Prefetch("candidates", Candidate.objects.defer("evidence")),
+        "candidates__release__city",
+        "candidates__release__layers",
+        "cities__release__city",
+        "cities__release__layers",
+        "case__verdicts",
     )
     serializer_class = SearchSerializer
     case_path = "case"

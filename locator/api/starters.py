@@ -1,5 +1,6 @@
 """What a case can start from: a city, an example, or words read into a sketch."""
 
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.decorators import action
@@ -15,6 +16,7 @@ from locator.api.results import ReleaseSerializer
 from locator.cases import copy_example
 from locator.models import Case
 from locator.witness.parsing import parse_description
+from locator.world.outlines import country_outlines
 
 
 class CitySerializer(serializers.ModelSerializer):
@@ -34,6 +36,12 @@ class CityViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
 
     queryset = City.objects.searchable()
     serializer_class = CitySerializer
+
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @action(detail=False)
+    def outlines(self, request: Request) -> Response:
+        """The world's countries as a GeoJSON geometry, from Natural Earth."""
+        return Response(country_outlines(), headers={"Cache-Control": "private, max-age=86400"})
 
 
 class ExampleViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):

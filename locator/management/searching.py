@@ -1,27 +1,34 @@
 """What the commands that search a city share."""
 
 from argparse import ArgumentParser
+from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from django.core.management import CommandError
+from numpy.typing import NDArray
 
 from gisdata import releases
 from gisdata.management.base import PlainCommand
-from locator.building import open_index
-from locator.cases import city_to_search
+from locator.cases import city_to_search, every_active_release
 from locator.matching.ranking import MOST_CANDIDATES
-from locator.matching.results import Hints, Ranking
+from locator.matching.results import Hints
+from locator.models import SearchedCity
 from locator.places import street_at
 from locator.positions import parse_box, point_at
+from locator.searching import Result, city_outcomes
+from locator.vision.camera import Camera
 from locator.wording import percent
+from locator.world_hints import WorldHint, hint_cities
 
 
 class SearchCommand(PlainCommand):
-    """`search` finds `release`, `index` and `hints` ready. Nothing is stored."""
+    """`search` finds `releases` and `hints` ready. Nothing is stored."""
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
         add("--city", help="may be left out if there is only one")
+        add("--any-city", action="store_true", help="search every city, in one ranking")
         add("--release", type=int, metavar="N", help="search this release, not the active one")
         add("--heading", type=float, metavar="DEG", help="straight ahead, from true north")
         add("--within", metavar="W,S,E,N", help="search only this area")
@@ -30,6 +37,7 @@ class SearchCommand(PlainCommand):
     def handle(
         self,
         city: str | None,
+        any_city: bool,
         release: int | None,
         heading: float | None,
         within: str | None,
@@ -39,12 +47,17 @@ class SearchCommand(PlainCommand):
             raise CommandError(f"--top must be from 1 to {MOST_CANDIDATES}.")
         if heading is not None and not -360 <= heading <= 360:
             raise CommandError("--heading must be from -360 to 360 degrees.")
+        if any_city and (city, release) != (None, None):
+            raise CommandError("--any-city searches every city. Leave out --city and --release.")
+        self.any_city = any_city
         try:
             self.hints = Hints(heading, within=None if within is None else parse_box(within))
-            found = city_to_search(city)
-            is_active = release is None
-            self.release = found.active_release if is_active else releases.numbered(found, release)
-            self.index = open_index(self.release)
+            if any_city:
+                self.releases = every_active_release()
+            elif release is None:
+                self.releases = [city_to_search(city).active_release]
+            else:
+                self.releases = [releases.numbered(city_to_search(city), release)]
             self.search(**options)
         except ValueError as error:
             raise CommandError(error) from error
@@ -52,12 +65,16 @@ class SearchCommand(PlainCommand):
     def search(self, **options: Any) -> None:
         raise NotImplementedError
 
-    def tell_ranking(self, ranking: Ranking, heading: str, **fields: object) -> None:
+    def order_cities(self, photos: Iterable[tuple[NDArray[np.uint8], Camera]] = ()) -> WorldHint:
+        return hint_cities(self.releases, photos if self.any_city else ())
+
+    def tell_result(self, result: Result, hint: WorldHint, heading: str, **fields: object) -> None:
         candidates, lines = [], [heading]
-        if not ranking.reliable:
+        if not result.reliable:
             lines.append("No reliable match. These are leads, not answers.")
-        for rank, found in enumerate(ranking.candidates, 1):
-            street = street_at(self.release, point_at(found.lat, found.lon))
+        for rank, found in enumerate(result.candidates, 1):
+            release = found.city
+            street = street_at(release, point_at(found.lat, found.lon))
             candidates.append(
                 {
                     "lat": round(found.lat, 7),
@@ -65,10 +82,28 @@ class SearchCommand(PlainCommand):
                     "heading": round(found.heading_deg, 1) % 360,
                     "probability": found.probability,
                     "street": street,
+                    "city": release.city.name,
+                    "release": release.number,
                 }
             )
             pose = f"{found.lat:.6f}, {found.lon:.6f}  facing {found.heading_deg:3.0f}°"
-            lines.append(f"{rank:3}. {pose}  {percent(found.probability):>8}  {street}".rstrip())
-        result = {"candidates": candidates, "reliable": bool(ranking.reliable)}
-        self.tell(fields | result | {"release": self.release.number}, "\n".join(lines))
+            name = ", ".join(filter(None, [street, release.city.name if self.any_city else ""]))
+            lines.append(f"{rank:3}. {pose}  {percent(found.probability):>8}  {name}".rstrip())
+        fields |= {"candidates": candidates, "reliable": bool(result.reliable)}
+        fields["release"] = None if self.any_city else self.releases[0].number
+        if self.any_city:
+            cities = city_outcomes(hint, result)
+            fields |= {"cities": list(map(_city_fields, cities)), "world": hint.world}
+            lines += map(_city_line, cities)
+        self.tell(fields, "\n".join(lines))
         self.stdout.flush()
+
+
+def _city_fields(city: SearchedCity) -> dict[str, Any]:
+    outcome = {name: getattr(city, name) for name in ("prior", "probability", "passed_over")}
+    return {"name": city.release.city.name, "release": city.release.number} | outcome
+
+
+def _city_line(city: SearchedCity) -> str:
+    prior = "" if city.prior is None else f" (prior {percent(city.prior)})"
+    return f"{city.release.city.name}{prior}: {city.outcome}"

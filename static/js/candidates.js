@@ -1,6 +1,6 @@
 // How a search stands: its stage while it runs, then its list of candidates.
 import { isBusy } from "./api.js";
-import { $, $$, ARROWS, capital, html, percent, put } from "./dom.js";
+import { $, $$, ARROWS, badge, capital, html, percent, put } from "./dom.js";
 import { placeName, verdictBadge } from "./evidence.js";
 
 const STAGES = ["queued", "detecting", "ranking"];
@@ -18,10 +18,11 @@ export function showStatus(search) {
       : search.stage === "failed" ? notice("error", "The search failed.", search.error)
       : !search.candidates.length ? notice("warning", "No place fits.", "Widen the search, or check the objects.")
       : !search.reliable && notice("warning", "No reliable match.", `These are leads, not answers. ${advice} may help.`),
+    !search.within && search.cities.some((city) => city.passed_over) && notice("warning", "Some cities gave no places.", "“Which city” says why."),
   );
 }
 
-export function showCandidates(candidates, chosenId, onPick) {
+export function showCandidates(candidates, chosenId, onPick, withCities = false) {
   const hadFocus = $("#candidates").contains(document.activeElement);
   put($("#candidates"), candidates.map((candidate) => html("li", { class: candidate.verdict?.decision },
     html("button", { "data-key": candidate.id, "aria-current": String(candidate.id === chosenId), onclick: () => onPick(candidate) },
@@ -29,6 +30,7 @@ export function showCandidates(candidates, chosenId, onPick) {
       html("span", { class: "grow" },
         html("strong", {}, placeName(candidate)), " ",
         html("span", { class: "muted small" }, candidate.street && candidate.neighbourhood)),
+      withCities && badge(candidate.city),
       verdictBadge(candidate.verdict),
       html("span", { class: "meter", style: `--share: ${100 * candidate.probability}%` }),
       html("span", { class: "chance", title: candidate.chance }, percent(candidate.probability)),

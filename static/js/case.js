@@ -3,12 +3,13 @@ import { all, api, isBusy, watch } from "./api.js";
 import { showCandidates, showStatus } from "./candidates.js";
 import { Claims } from "./claims.js";
 import { $, $$, config, html, onSubmit, option, put, setUpTabs, when } from "./dom.js";
-import { showEvidence, withKeys } from "./evidence.js";
+import { releaseOf, showEvidence, withKeys } from "./evidence.js";
 import { CaseMap } from "./map.js";
 import { setUpPhoto, showOverlay, showPicture } from "./photo.js";
 import { PhotoEditor } from "./photo_editor.js";
 import { setUpSharing } from "./sharing.js";
 import { SketchEditor } from "./sketch.js";
+import { addOutlines, attentionShape, WorldPanel } from "./world.js";
 
 const EXPORTS = { html: "Printable report", geojson: "GeoJSON", kml: "KML", csv: "CSV" };
 const MORE = 10;
@@ -23,9 +24,10 @@ const map = new CaseMap(detail.map);
 const claims = new Claims(photos, map, (shown) => (showPlace(shown), map.zoomTo(shown)));
 const photoEditor = photos.length > 0 && new PhotoEditor(rankAgain);
 const sketchEditor = !photos.length && new SketchEditor({ editable: config.isOwner, onEdit: () => openTab("correct") });
-const openTab = setUpTabs($("#tabs"), drawPhoto);
+const world = !theCase.city && new WorldPanel(searchAgain);
+const openTab = setUpTabs($("#tabs"), () => (drawPhoto(), drawWorld()));
 
-let search, place, draft, watching, picking;
+let search, place, draft, watching, picking, mapsShown;
 let photoIndex = 0;
 
 function drawPhoto() {
@@ -33,17 +35,33 @@ function drawPhoto() {
   const view = search.views[photoIndex];
   showPicture(photos, photoIndex, view, (index) => ((photoIndex = index), showPlace(place)));
   photoEditor.close();
-  if ($("#correct").hidden) showOverlay(view, place?.evidence[photoIndex].findings);
+  const look = world && !$("#world").hidden && search.world?.photos?.[photoIndex];
+  if (look) put($("#overlay"), attentionShape(look));
+  else if ($("#correct").hidden) showOverlay(view, place?.evidence[photoIndex].findings);
   else photoEditor.open(view, draft.corrections[photoIndex], search.corrections[photoIndex]?.edits ?? []);
+}
+
+function drawWorld() {
+  if (world && search && !$("#world").hidden) world.show(search, photoIndex);
+}
+
+function drawMaps() {
+  if (!world) return map.showRelease(search.release);
+  const onTop = place ? releaseOf(place, search) : search.release;
+  const shown = [search.id, search.stage, onTop?.id].join();
+  if (shown !== mapsShown) map.showReleases(search.release ? [search.release] : search.cities.map((city) => city.release), onTop);
+  mapsShown = shown;
 }
 
 function showPlace(shown) {
   place = shown;
-  showCandidates(search.candidates, place?.id, pick);
+  drawMaps();
+  showCandidates(search.candidates, place?.id, pick, !theCase.city);
   map.showCandidates(search.candidates, place?.id, pick);
   map.showPlace(place);
   showEvidence(place, search, photoIndex, refreshVerdicts);
   drawPhoto();
+  drawWorld();
 }
 
 async function choose(candidate) {
@@ -54,7 +72,7 @@ async function choose(candidate) {
 
 function pick(candidate) {
   history.replaceState(null, "", `${search.url}&candidate=${candidate.rank}`);
-  if (!$("#claims").hidden) openTab("evidence");
+  if (!$("#claims").hidden || $("#world")?.hidden === false) openTab("evidence");
   map.zoomTo(candidate);
   return choose(candidate);
 }
@@ -73,7 +91,7 @@ function setArea(box) {
 function startDraft() {
   const given = photos.map((_, at) => search.corrections[at] ?? {});
   draft = { corrections: given.map(({ camera, edits = [] }) => ({ camera: { ...camera }, edits: [...edits] })) };
-  const values = { ...search, release: search.release.id };
+  const values = { ...search, release: search.release?.id };
   for (const field of $$("#options [name]")) field.value = values[field.name] ?? "";
   setArea(search.within);
   if (sketchEditor) sketchEditor.load(search);
@@ -104,7 +122,6 @@ async function openSearch(id, rank) {
     mine.stage = search.stage;
     if (isFirst) {
       history.replaceState(null, "", search.url + (rank ? `&candidate=${rank}` : ""));
-      map.showRelease(search.release);
       startDraft();
     }
     showStatus(search);
@@ -115,7 +132,7 @@ async function openSearch(id, rank) {
     $("#more").hidden = !config.isOwner || search.candidates.length < search.top || search.top >= config.mostCandidates;
     if (isBusy(search) || !search.candidates.length) return true;
     map.showTruth(theCase.simulated_at);
-    map.overview();
+    map.overview(search.candidates.filter(({ release }) => release === search.candidates[0].release));
     const linked = search.candidates[rank - 1];
     await (linked ? pick(linked) : choose(search.candidates[0]));
   });
@@ -133,19 +150,21 @@ async function rankAgain() {
   await startSearch({ ...draft, ...Object.fromEntries(fields), top: search.top, ...(sketchEditor && (await sketchEditor.value())) });
 }
 
-function moreCandidates() {
+/** The search that is shown, with only these changes. */
+function searchAgain(changes) {
   const { method, heading_deg, heading_tolerance_deg, within, corrections, description, sketch } = search;
   const same = { method, heading_deg, heading_tolerance_deg, within, corrections, description, sketch };
-  return startSearch({ ...same, release: search.release.id, top: Math.min(search.top + MORE, config.mostCandidates) });
+  return startSearch({ ...same, release: search.release?.id ?? null, top: search.top, ...changes });
 }
 
-const releases = cities.find((city) => city.name === theCase.city)?.releases ?? [];
-put($("#options [name=release]"), releases.map(({ id, number, created_at, is_active }) =>
-  option(id, `${number}: ${is_active ? "current" : when(created_at)}`)));
+const releaseOptions = ({ name, releases }) => releases.map(({ id, number, created_at, is_active }) =>
+  option(id, `${world ? `${name} ` : ""}${number}: ${is_active ? "current" : when(created_at)}`));
+put($("#options [name=release]"), world && option("", "Every city"), cities.filter(({ name }) => world || name === theCase.city).map(releaseOptions));
+if (world) addOutlines(map.map), map.overview();
 if (photoEditor) setUpPhoto(drawPhoto);
 if (config.isOwner) setUpSharing(theCase);
 onSubmit($("#correct"), rankAgain);
-$("#more").addEventListener("click", moreCandidates);
+$("#more").addEventListener("click", () => searchAgain({ top: Math.min(search.top + MORE, config.mostCandidates) }));
 $("#history").addEventListener("change", ({ target }) => openSearch(target.value));
 $("#overview").addEventListener("click", () => map.overview());
 $("#draw-area").addEventListener("click", ({ target }) => map.drawBox(target, setArea));

@@ -66,7 +66,7 @@ export class Claims {
   #result(claim) {
     if (claim.error) return html("p", { class: "notice error" }, claim.error);
     const side = (heading, place) => place && html("button", { onclick: () => this.onPlace(withKeys(place)) },
-      html("span", { class: "small muted" }, heading),
+      html("span", { class: "small muted" }, heading, !this.#search.release && `, in ${place.city}`),
       html("strong", {}, `${placeName(place)} · score ${place.score.toFixed(1)}`),
       tally(place));
     return [

@@ -6,6 +6,7 @@ const STATUSES = { agrees: "Agrees", partly: "Partly", disagrees: "Disagrees", h
 
 export const placeName = (place) => place.street || place.neighbourhood || position(place);
 export const position = ({ lat, lon }) => `${lat.toFixed(6)}, ${lon.toFixed(6)}`;
+export const releaseOf = (place, search) => search.release ?? search.cities.find(({ release }) => release.id === place.release).release;
 const findingsOf = (place) => place.evidence.flatMap((view) => view.findings);
 
 /** Gives each finding the key that ties its drawings together, and a title. */
@@ -62,13 +63,13 @@ export function showEvidence(place, search, viewIndex, onVerdict) {
   if (!place) {
     return put($("#evidence"), html("p", { class: "empty" }, "Once there are candidates, pick one to see why it fits."));
   }
-  const { release } = search;
+  const release = releaseOf(place, search);
   const links = Object.entries(place.links ?? {}).map(([name, href]) =>
     [" ", html("a", { href, target: "_blank", rel: "noreferrer" }, name), " "]);
   put($("#evidence"),
     html("div", { class: "row place-head" },
       html("div", { class: "grow" },
-        html("h2", {}, place.rank && `${place.rank}. `, placeName(place), place.street && place.neighbourhood && `, ${place.neighbourhood}`),
+        html("h2", {}, place.rank && `${place.rank}. `, placeName(place), place.street && place.neighbourhood && `, ${place.neighbourhood}`, !search.release && `, ${place.city}`),
         html("p", {}, place.chance ?? "From a claim check", "."),
       ),
       html("div", { class: "small muted" },

@@ -17,8 +17,8 @@ function colourise({ data }) {
 
 export const HeatLayer = L.GridLayer.extend({
   /** Points are latitude, longitude and a weight up to 1. */
-  initialize(points) {
-    L.setOptions(this, { className: "heat", zIndex: 5, maxZoom: 21 });
+  initialize(points, options) {
+    L.setOptions(this, { className: "heat", zIndex: 5, maxZoom: 21, leastRadiusPx: 30, ...options });
     this.points = points;
   },
 
@@ -27,7 +27,7 @@ export const HeatLayer = L.GridLayer.extend({
     const tile = Object.assign(document.createElement("canvas"), { width: size.x, height: size.y });
     const context = tile.getContext("2d", { willReadFrequently: true });
     const pixelM = (156543 * Math.cos((this._map.getCenter().lat * Math.PI) / 180)) / 2 ** coords.z;
-    const radius = Math.min(Math.max(SPREAD_M / pixelM, 30), 60);
+    const radius = Math.min(Math.max(SPREAD_M / pixelM, this.options.leastRadiusPx), 60);
     // Each pixel keeps its hottest point, so that many poor fits do not outshine one good one.
     context.fillRect(0, 0, size.x, size.y);
     context.globalCompositeOperation = "lighten";

@@ -6,9 +6,11 @@ import { SketchEditor } from "./sketch.js";
 let page = 1;
 let latestListing = 0;
 
+const where = () => ($("#city").value ? { city: $("#city").value } : { any_city: true });
+
 async function upload(files) {
   const form = new FormData();
-  form.append("city", $("#city").value);
+  Object.entries(where()).forEach((field) => form.append(...field));
   files.forEach((file) => form.append("photos", file));
   const line = html("li", { class: "notice" }, `Sending ${files.map((file) => file.name).join(", ")}…`);
   $("#uploads").append(line);
@@ -55,7 +57,7 @@ function setUpStart() {
 
   const editor = new SketchEditor();
   onSubmit($("#by-witness"), async () => {
-    const created = await api("POST", "cases/", { city: $("#city").value, ...(await editor.value()) });
+    const created = await api("POST", "cases/", { ...where(), ...(await editor.value()) });
     location.assign(created.url);
   });
 }
@@ -78,7 +80,8 @@ function face(found, ...lines) {
 
 function caseTile(found) {
   const isMine = found.owner === $(".masthead .account").textContent;
-  const details = html("span", { class: "small muted" }, `${found.city} · ${when(found.created_at)}`);
+  const city = found.city ?? (found.best?.reliable ? `Found in ${found.best.city}` : "City not known");
+  const details = html("span", { class: "small muted" }, `${city} · ${when(found.created_at)}`);
   const badges = html("span", { class: "row" },
     outcome(found),
     found.simulated_at && badge("Simulated"),

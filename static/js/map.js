@@ -10,6 +10,9 @@ const ZOOMS = { maxZoom: 21, maxNativeZoom: 19 };
 const toBox = (bounds) => bounds.toBBoxString().split(",").map(Number);
 const asMarkup = (text) => html("span", {}, text).innerHTML; // Leaflet takes attributions as HTML
 
+const baseLayer = ({ tile_url, attribution }, options) =>
+  L.tileLayer(tile_url, { ...ZOOMS, minZoom: 8, attribution: asMarkup(attribution), ...options });
+
 function step({ lat, lon }, headingDeg, metres) {
   const [heading, degrees] = [(headingDeg * Math.PI) / 180, metres / 111_320];
   return [lat + degrees * Math.cos(heading), lon + (degrees * Math.sin(heading)) / Math.cos((lat * Math.PI) / 180)];
@@ -64,7 +67,14 @@ export class CaseMap {
     if (this.#release?.id === release.id) return;
     if (!this.#release) this.map.fitBounds(toLatLngs(release.bounds));
     this.#release = release;
-    this.#set("base", [L.tileLayer(release.tile_url, { ...ZOOMS, minZoom: 8, attribution: asMarkup(release.attribution) })]);
+    this.#set("base", [baseLayer(release)]);
+  }
+
+  /** Several cities' maps. Where two overlap, that of `release` lies on top. */
+  showReleases(releases, release) {
+    this.#release = release;
+    this.#set("base", releases.map((other) =>
+      baseLayer(other, { bounds: toLatLngs(other.bounds).pad(0.2), zIndex: Number(other.id === release?.id) })));
   }
 
   showHeat(points) {
@@ -116,9 +126,10 @@ export class CaseMap {
     this.map.fitBounds(L.latLng(lat, lon).toBounds(2.6 * CONE_M), { animate: false });
   }
 
-  overview() {
-    const bounds = this.#groups.candidates?.getBounds();
-    const shown = bounds?.isValid() ? bounds : toLatLngs(this.#release.bounds);
+  /** Of these places, or else of all candidates. */
+  overview(places) {
+    const bounds = places ? L.latLngBounds(places.map(({ lat, lon }) => [lat, lon])) : this.#groups.candidates?.getBounds();
+    const shown = bounds?.isValid() ? bounds : toLatLngs(this.#release?.bounds ?? [-180, -60, 180, 75]);
     this.map.fitBounds(shown, { padding: [22, 22], maxZoom: 17, animate: false });
   }
 

@@ -14,27 +14,36 @@ from django.contrib.auth.models import User
 from PIL import Image
 from playwright.sync_api import expect
 
+from gisdata.models import City
 from locator.models import Case
-from locator.positions import distance_m, point_at
+from locator.positions import box_around, distance_m, point_at
+from locator.searching import run_search
 from tests.web.conftest import (  # noqa: F401
     PANORAMA_LONLAT,
     amsterdam,
     case,
     helsinki,
+    import_surroundings,
     saved_helsinki,
     search,
 )
 from tests.web.image_forms import gps_exif, jpeg
+from tests.world.checkpoints import model_sure_of
 
 # ruff: noqa: F811
 expect.set_options(timeout=180_000)  # the first search compiles the ranking
 
 MARKUP = "<img src=x onerror=alert(1)>"
+STUTTGART_LONLAT = (9.168247, 48.7648066)  # of its 011.jpg
+STRASBOURG_LONLAT = (7.753306, 48.581748)  # of its 003.jpg
 
 
 @pytest.fixture(scope="module")
-def shared_worker(start_worker):
-    with start_worker() as process:
+def shared_worker(start_worker, tmp_path_factory):
+    """Its worldwide model is untrained, and takes every photo for one of Amsterdam."""
+    checkpoint = tmp_path_factory.mktemp("world") / "model.safetensors"
+    model_sure_of(PANORAMA_LONLAT, [STUTTGART_LONLAT]).save(checkpoint)
+    with start_worker(GEOLOC_WORLD_MODEL=str(checkpoint)) as process:
         yield process
 
 
@@ -80,6 +89,14 @@ def wait_for_result(page, searches=1):
     expect(page.locator("#evidence h2")).to_be_visible()
 
 
+def wait_for_heat(page, on_map):
+    page.wait_for_function(
+        """(map) => [...document.querySelectorAll(`${map} .heat canvas`)].some((tile) =>
+            tile.getContext("2d").getImageData(0, 0, 256, 256).data.some(Boolean))""",
+        arg=on_map,
+    )
+
+
 def test_a_real_panorama_is_uploaded_and_located(amsterdam, visit, page):
     visit("/")
     page.locator("#files").set_input_files(amsterdam)
@@ -89,14 +106,61 @@ def test_a_real_panorama_is_uploaded_and_located(amsterdam, visit, page):
     expect(page.locator("#candidates li")).to_have_count(10)
     assert page.locator(".pin .number").all_inner_texts() == [str(n) for n in range(1, 11)]
     assert page.locator("#overlay .object").count() > 3
-    page.wait_for_function(
-        """() => [...document.querySelectorAll(".heat canvas")].some((tile) =>
-            tile.getContext("2d").getImageData(0, 0, 256, 256).data.some(Boolean))"""
-    )
+    wait_for_heat(page, "#map")
     truth = point_at(*PANORAMA_LONLAT[::-1])
     candidates = Case.objects.get().searches.get().candidates.all()
     assert min(distance_m(found.point, truth) for found in candidates) < 20
     photograph(page, "upload")
+
+
+def test_a_real_panorama_is_found_in_three_cities_without_being_told_which(
+    amsterdam, shared_data, visit, page
+):
+    """Each city is cut to 500 x 500 m around one of its photos, so that it builds in seconds."""
+    towns = shared_data / "towns"
+    import_surroundings(towns / "stuttgart", *STUTTGART_LONLAT)
+    import_surroundings(towns / "strasbourg", *STRASBOURG_LONLAT)
+    tiles = City.objects.named("Stuttgart").active_release.tile_url.partition("{")[0]
+    visit("/")
+    page.get_by_label("Search in").select_option(label="I don't know the city")
+    page.locator("#files").set_input_files(towns / "stuttgart" / "photos" / "011.jpg")
+    wait_for_result(page)
+    expect(page.locator("#candidates li").first).to_contain_text("Stuttgart")
+    expect(page.locator("#evidence h2")).to_contain_text("Stuttgart")
+    expect(page.locator(f'#map .leaflet-tile-loaded[src*="{tiles}"]').first).to_be_attached()
+    best = Case.objects.get().searches.get().candidates.first()
+    assert distance_m(best.point, point_at(*STUTTGART_LONLAT[::-1])) < 15
+    photograph(page, "any-city")
+
+    press(page, "Which city", "tab")
+    in_order = ["Amsterdam", "Strasbourg", "Stuttgart"]  # the prior put the right one last
+    expect(page.locator("#world-cities td:first-child")).to_have_text(in_order)
+    expect(page.locator("#world-note")).to_contain_text("model-labelled")
+    expect(page.locator("#overlay .attention")).to_be_visible()
+    expect(page.locator("#world-map .leaflet-outlines-pane path")).to_be_visible()
+    wait_for_heat(page, "#world-map")
+    press(page, "All places")
+    photograph(page, "world")
+    page.set_viewport_size({"width": 375, "height": 700})
+    photograph(page, "world-phone")
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+    page.get_by_role("row", name="Strasbourg").get_by_role("button").click()
+    wait_for_result(page, searches=2)
+    expect(page.locator("#candidates .badge")).to_have_text(["Strasbourg"] * 10)
+
+
+def test_without_a_worldwide_model_the_page_says_how_to_train_one(case, visit, page):
+    case.city = None
+    case.save()
+    run_search(case.searches.create(within=box_around(case.simulated_at, 40), top=1))
+    visit(case.get_absolute_url())
+    wait_for_result(page, searches=2)
+    press(page, "Which city", "tab")
+    expect(page.get_by_text("python -m locator.world train")).to_be_visible()
+    expect(page.locator("#world-cities td:first-child")).to_have_text(["Helsinki"])
+    expect(page.locator("#world-map, #overlay .attention").locator("visible=true")).to_have_count(0)
+    photograph(page, "no-world-model")
 
 
 def test_an_example_shows_its_evidence_on_both_sides(helsinki, visit, page):

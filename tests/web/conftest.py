@@ -105,19 +105,24 @@ def finish(api):
     return finish
 
 
-@pytest.fixture
-def amsterdam(shared_data, db):
-    """The real map of 500 x 500 m around a real panorama, whose path this returns."""
-    town, (lon, lat) = shared_data / "towns" / "amsterdam", PANORAMA_LONLAT
+def import_surroundings(town, lon, lat):
+    """A real town's map, cut to 500 x 500 m around a point that is off its centre."""
     box = (lon - 0.0045, lat - 0.002, lon + 0.003, lat + 0.0025)
     with tempfile.TemporaryDirectory() as folder:
         for name in ("building", "road", "water", "path"):
             source = town / "map" / f"{name}.shp.zip"
             to_source = Transformer.from_crs(4326, pyogrio.read_info(source)["crs"], always_xy=True)
             meta, _, wkb, _ = pyogrio.raw.read(source, bbox=to_source.transform_bounds(*box))
-            pyogrio.raw.write(
-                f"{folder}/{name}.geojson", wkb, [], [], crs=meta["crs"], geometry_type="Unknown"
-            )
-        call_command("import_gis", folder, city="Amsterdam")
-    call_command("build_descriptors", city="Amsterdam")
+            if len(wkb):
+                path = f"{folder}/{name}.geojson"
+                pyogrio.raw.write(path, wkb, [], [], crs=meta["crs"], geometry_type="Unknown")
+        call_command("import_gis", folder, city=town.name.title())
+    call_command("build_descriptors", city=town.name.title())
+
+
+@pytest.fixture
+def amsterdam(shared_data, db):
+    """The real map around a real panorama, whose path this returns."""
+    town = shared_data / "towns" / "amsterdam"
+    import_surroundings(town, *PANORAMA_LONLAT)
     return town / "photos" / "10.jpg"

@@ -1,9 +1,12 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from locator.building import open_index
 from locator.management.searching import SearchCommand
+from locator.models import Search
+from locator.searching import Query
 from locator.witness.parsing import parse_description
-from locator.witness.ranking import rank_sketch, unmapped_classes
+from locator.witness.ranking import unmapped_classes
 
 
 class Command(SearchCommand):
@@ -15,11 +18,11 @@ class Command(SearchCommand):
 
     def search(self, **options: Any) -> None:
         parsed = parse_description(options["text"])
-        ranking = rank_sketch(self.index, parsed.sketch, self.hints, options["top"])
+        result = Query(Search(), [], parsed.sketch).rank(self.hints, options["top"], self.releases)
         reading = {
             "understood": parsed.understood,
             "ignored": parsed.ignored,
-            "unmapped": unmapped_classes(self.index, parsed.sketch),
+            "unmapped": unmapped_classes(open_index(result.candidates[0].city), parsed.sketch),
         }
         lines = [f"{key.title()}: {'; '.join(parts)}" for key, parts in reading.items() if parts]
-        self.tell_ranking(ranking, "\n".join(lines), **reading)
+        self.tell_result(result, self.order_cities(), "\n".join(lines), **reading)

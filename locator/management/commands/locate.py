@@ -5,7 +5,9 @@ from typing import Any
 from django.core.management import CommandError
 
 from locator.management.searching import SearchCommand
-from locator.matching.ranking import METHODS, MOST_PHOTOS, rank
+from locator.matching.ranking import METHODS, MOST_PHOTOS
+from locator.models import Search
+from locator.searching import Query
 from locator.vision.photos import PhotoError
 from locator.vision.seeing import CameraOverrides, see_photo
 
@@ -38,15 +40,20 @@ class Command(SearchCommand):
 
     def _locate(self, photos: list[str], hfov_deg: float | None, method: str, top: int) -> None:
         started_s, observations = time.perf_counter(), []
+        overrides = CameraOverrides(hfov_deg=hfov_deg)
         for photo in photos:
             try:
-                observations.append(see_photo(photo, CameraOverrides(hfov_deg=hfov_deg)))
+                observations.append(see_photo(photo, overrides))
             except PhotoError as error:
                 raise PhotoError(f"{photo}: {error}") from error
-        seen_s = time.perf_counter()
+        cameras = [observation.camera for observation in observations]
+        hint = self.order_cities(zip(map(overrides.upright, photos), cameras, strict=True))
+        seen_s, query = time.perf_counter(), Query(Search(method=method), observations, None)
         try:
-            ranking = rank(self.index, observations, hints=self.hints, method=method, top=top)
+            result = query.rank(self.hints, top, list(hint.priors))
         except ValueError as error:
             raise ValueError(f"{', '.join(photos)}: {error}") from error
         seconds = {"detect": seen_s - started_s, "rank": time.perf_counter() - seen_s}
-        self.tell_ranking(ranking, ", ".join(photos), file=photos[0], files=photos, seconds=seconds)
+        self.tell_result(
+            result, hint, ", ".join(photos), file=photos[0], files=photos, seconds=seconds
+        )
