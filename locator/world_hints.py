@@ -36,13 +36,13 @@ def hint_cities(
     try:
         path = Path(settings.GEOLOC_WORLD_MODEL).expanduser()
         model, version = _load(path, path.stat().st_mtime_ns)
+        suggestion = suggest(model, seen)  # which loads the encoder
     except (OSError, ValueError) as error:
         logger.error("GEOLOC_WORLD_MODEL cannot be used. %s", error)
         reason = (
             "The worldwide model could not be loaded. An admin should check GEOLOC_WORLD_MODEL."
         )
         return WorldHint(unordered, {"error": reason})
-    suggestion = suggest(model, seen)
     priors = suggestion.prior([np.reshape(one.bounds, (2, 2)).mean(axis=0) for one in releases])
     world = {
         "version": version,

@@ -7,17 +7,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from locator.world.configurations import CONFIGURATIONS
-from locator.world.encoders import SWIN_WEIGHTS
+from locator.world.configurations import CONFIGURATIONS, SWIN_WEIGHTS
 from locator.world.locations import Location, draw_locations
-from locator.world.model import WorldModel
 from locator.world.photo_lists import read_photo_list
-from locator.world.processes import joined
-from locator.world.scoring import measure_errors_km, percent_within
-from locator.world.training import MODEL_NAME, train
 
 
 def run_training(options: argparse.Namespace) -> None:
+    from locator.world.processes import joined  # with torch, which takes seconds to import
+    from locator.world.training import MODEL_NAME, train
+
     given = {
         "epochs": options.epochs,
         "batch": options.batch,
@@ -52,6 +50,10 @@ def run_training(options: argparse.Namespace) -> None:
 
 
 def run_evaluation(options: argparse.Namespace) -> None:
+    from locator.world.model import WorldModel
+    from locator.world.processes import joined
+    from locator.world.scoring import measure_errors_km, percent_within
+
     photos = read_photo_list(options.table, options.images)
     with joined() as process:
         model = WorldModel.load(options.checkpoint).to(process.device)

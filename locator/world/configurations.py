@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 SCENES = 16
+SWIN_WEIGHTS = "microsoft/swin-base-patch4-window7-224-in22k"
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,12 @@ SMALL = Configuration(
     independent_layers=1,
     dependent_layers=1,
     dropout=0.0,
-    token_dropout=0.3,
+    token_dropout=0.5,
     least_photos=3,
     most_photos=(200, 120, 70, 40, 24, 14, 8),
-    epochs=12,
+    epochs=8,
     batch=32,
-    rate=3e-3,
+    rate=2e-3,
     weight_decay=0.05,
 )
 CONFIGURATIONS = {"small": SMALL, "paper": PAPER}

@@ -14,7 +14,6 @@ from locator.vision.network import Backbone, to_pixels
 
 SIDE_PX = 224
 GRID = 7
-SWIN_WEIGHTS = "microsoft/swin-base-patch4-window7-224-in22k"
 
 
 def square_pixels(rgb: NDArray[np.uint8]) -> Tensor:
@@ -35,6 +34,13 @@ class FrozenDinov2(nn.Module):
         side = SIDE_PX // self.model.config.patch_size
         parts = functional.adaptive_avg_pool2d(tokens[:, 1:].mT.unflatten(2, (side, side)), GRID)
         return torch.cat([tokens[:, :1], parts.flatten(2).mT], 1)
+
+
+class WithSummary(nn.Module):
+    """Adds the class token to each part's: a few photos cannot teach the queries to find it."""
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return torch.cat([tokens[:, :1], tokens[:, 1:] + tokens[:, :1]], 1)
 
 
 class SwinBase(nn.Module):

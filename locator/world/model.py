@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from locator.world.configurations import Configuration
 from locator.world.decoder import Decoded, GeoDecoder
-from locator.world.encoders import FrozenDinov2, SwinBase
+from locator.world.encoders import FrozenDinov2, SwinBase, WithSummary
 from locator.world.partition import Level, Partition
 
 _METADATA_KEY = "geoloc_world_model"
@@ -27,7 +27,7 @@ class WorldModel(nn.Module):
         """Without `scene_names`, the scenes are model-labelled: clusters of features."""
         super().__init__()
         self.configuration, self.partition, self.scene_names = configuration, partition, scene_names
-        self.encoder = SwinBase() if configuration.encoder == "swin" else nn.Identity()
+        self.encoder = SwinBase() if configuration.encoder == "swin" else WithSummary()
         self.decoder = GeoDecoder(configuration, partition.cell_counts)
 
     def forward(self, inputs: Tensor) -> Decoded:
@@ -60,7 +60,7 @@ class WorldModel(nn.Module):
             tensors[f"partition.{number}.lonlat"] = torch.from_numpy(level.lonlat)
         about = {"configuration": asdict(self.configuration), "scene_names": self.scene_names}
         draft = path.with_suffix(".draft")
-        save_file(tensors, draft, {_METADATA_KEY: json.dumps(about)})
+        draft.write_bytes(save(tensors, {_METADATA_KEY: json.dumps(about)}))
         draft.replace(path)
 
     @classmethod

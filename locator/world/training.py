@@ -15,9 +15,9 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import Dataset
 from tqdm import tqdm
 
-from locator.world.configurations import Configuration
+from locator.world.configurations import SWIN_WEIGHTS, Configuration
 from locator.world.decoder import combined_loss
-from locator.world.encoders import SWIN_WEIGHTS, SwinBase
+from locator.world.encoders import SwinBase
 from locator.world.features import ALL_TOKENS, cache_features
 from locator.world.model import WorldModel
 from locator.world.partition import NO_CELL, Partition

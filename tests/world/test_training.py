@@ -99,7 +99,7 @@ def test_two_processes_under_torchrun_learn_what_one_does(table, new_folder, run
     assert torch.allclose(alone, shared, atol=1e-4)
 
 
-@pytest.mark.skipif("GEOLOC_SLOW_TESTS" not in os.environ, reason="5 GB: set GEOLOC_SLOW_TESTS")
+@pytest.mark.skipif("GEOLOC_SLOW_TESTS" not in os.environ, reason="6 GB: set GEOLOC_SLOW_TESTS")
 def test_the_papers_configuration_takes_a_step_from_random_weights(table):
     photos, rows = read_photo_list(table), np.arange(1, 13)
     configuration = replace(PAPER, least_photos=3, batch=1)
