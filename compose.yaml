@@ -7,6 +7,9 @@ x-geoloc: &geoloc
     DATABASE_URL: postgis://geoloc:${POSTGRES_PASSWORD:?set it to letters and digits}@postgis/geoloc
     CELERY_BROKER_URL: redis://redis
     GEOLOC_URL: ${GEOLOC_URL:-http://127.0.0.1:8000}
+    GEOLOC_DETECTOR: ${GEOLOC_DETECTOR:-default}
+    GEOLOC_DETECTOR_CONFIG: ${GEOLOC_DETECTOR_CONFIG:-}
+    GEOLOC_DETECTOR_CLASSES: ${GEOLOC_DETECTOR_CLASSES:-}
   depends_on:
     migrate: { condition: service_completed_successfully }
     redis: { condition: service_started }
@@ -27,9 +30,12 @@ services:
   maps-worker:
     <<: *geoloc
     command: celery -A geoloc_site worker --queues=maps --max-tasks-per-child=1
+  detection-worker:
+    <<: *geoloc
+    command: celery -A geoloc_site worker --queues=detection --concurrency=1
   gpu-worker:
     <<: *geoloc
-    command: celery -A geoloc_site worker --queues=celery
+    command: celery -A geoloc_site worker --queues=detection --concurrency=1
     profiles: [gpu]
     deploy:
       resources:

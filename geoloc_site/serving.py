@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import django
+from django.conf import settings
 from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
@@ -38,6 +39,7 @@ def set_up_django(home: Home, *, migrate: bool = True) -> None:
 
 
 def serve(home: Home, port: int, *, demo: bool) -> None:
+    _settle_detector()
     with (home.folder("locks") / "site").open("w") as lock:
         if not try_lock(lock.fileno()):
             raise StartupError(
@@ -49,20 +51,34 @@ def serve(home: Home, port: int, *, demo: bool) -> None:
             set_up_django(home)
             if demo:
                 _load_demo_once(home)
+            detectors = f"--concurrency={settings.GEOLOC_DETECTION_WORKERS}"
             with (
                 suppress(KeyboardInterrupt),
                 worker("--queues=celery", "--hostname=searches@%h") as searches,
                 worker("--queues=maps", "--hostname=maps@%h", "--max-tasks-per-child=1") as maps,
+                worker("--queues=detection", "--hostname=detection@%h", detectors) as detection,
                 _web_server(listener) as web,
             ):
                 print(f"Geoloc is running at {os.environ['GEOLOC_URL']}/ (Ctrl-C stops it)")
                 call_command("sign_in_link", unless_password=True)
                 sys.stdout.flush()
                 connection.close()
-                while all(child.poll() is None for child in (searches, maps, web)):
+                while all(child.poll() is None for child in (searches, maps, detection, web)):
                     time.sleep(0.5)
                 name = "worker" if web.poll() is None else "web server"
                 raise StartupError(f"The {name} stopped. Its reason is above.")
+
+
+def _settle_detector() -> None:
+    """A wrong choice stops the start, and a right one holds in the children's folder too."""
+    from locator.vision.choice import chosen_detector
+
+    try:
+        choice = chosen_detector()
+        _ = choice.version, choice.class_mapping  # which find its files
+    except ValueError as error:
+        raise StartupError(error) from error
+    os.environ.update(choice.to_environment())
 
 
 def _load_demo_once(home: Home) -> None:

@@ -151,8 +151,15 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_CONCURRENCY = int(os.environ.get("GEOLOC_WORKERS", "2"))
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 # Imports and builds have a queue and a worker of their own, so that searches never wait for them.
-CELERY_TASK_QUEUES = {name: {"routing_key": name} for name in ("celery", "maps")}
-CELERY_TASK_ROUTES = {"gisdata.*": {"queue": "maps"}, "locator.analysis.*": {"queue": "maps"}}
+# So has the detector, whose worker is the only one that needs a GPU.
+CELERY_TASK_QUEUES = {name: {"routing_key": name} for name in ("celery", "maps", "detection")}
+CELERY_TASK_ROUTES = {
+    "gisdata.*": {"queue": "maps"},
+    "locator.analysis.*": {"queue": "maps"},
+    "locator.tasks.detect": {"queue": "detection"},
+}
+# GEOLOC_DETECTOR chooses the detector. locator/vision/choice.py reads it, also without Django.
+GEOLOC_DETECTION_WORKERS = int(os.environ.get("GEOLOC_DETECTION_WORKERS", "1"))
 
 # No outside tile server: it would learn where an investigation is looking.
 LEAFLET_CONFIG = {"TILES": [], "RESET_VIEW": False, "ATTRIBUTION_PREFIX": ""}

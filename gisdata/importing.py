@@ -15,13 +15,13 @@ from django.db import transaction
 from gisdata import locks, reports, storage
 from gisdata.cleanup import clean_up
 from gisdata.errors import GisError
-from gisdata.models import City, Layer, Release, name_key
+from gisdata.models import City, GivenScene, Layer, Release, name_key
 from gisdata.progress import Progress, silent
 from gisdata.readers.attributes import known_class
 from gisdata.readers.city_map import bounds_together, frame_around
 from gisdata.readers.layers import read_layer
 from gisdata.readers.placing import describe_position, union
-from gisdata.readers.records import LayerOptions, MapLayer
+from gisdata.readers.records import LayerOptions, MapLayer, Objects
 from gisdata.readers.sources import Source, open_sources
 
 Choices = dict[str, Any]  # fields of LayerOptions
@@ -36,6 +36,7 @@ class ImportPlan:
     only: Collection[str] = ()  # of the layers in the files; none means all
     replace: Collection[str] = ()  # classes to take out of the layers that stay
     drop: Collection[str] = ()  # layers of the earlier release
+    ready: Sequence[MapLayer] = ()  # that no file has to be read for
 
     def __post_init__(self) -> None:
         check_city_name(self.city_name)
@@ -82,6 +83,21 @@ def import_release(plan: ImportPlan, progress: Progress = silent) -> Release:
         return release
 
 
+def import_scenes(
+    city_name: str, layer_name: str, source: str, scenes: list[GivenScene]
+) -> Release:
+    """A release whose scenes are these alone. It keeps the rest of the city's map."""
+    bounds = union(scene.point.extent for scene in scenes)
+    counts = {GivenScene.COUNTED_AS: len(scenes)}
+    layer = MapLayer(layer_name, source, "", Objects.none(), counts, bounds, [], [])
+    with prepared_import(ImportPlan(city_name, ready=[layer]), silent) as release:
+        stored = release.layers.get(name=layer_name)
+        for scene in scenes:
+            scene.layer = stored
+        GivenScene.objects.bulk_create(scenes, batch_size=2000)
+        return release
+
+
 @contextmanager
 def prepared_import(plan: ImportPlan, progress: Progress) -> Iterator[Release]:
     """The new release, inside its transaction, so that a caller can commit more with it."""
@@ -114,7 +130,7 @@ def prepared_import(plan: ImportPlan, progress: Progress) -> Iterator[Release]:
 
 
 def _read(plan: ImportPlan, progress: Progress) -> tuple[list[MapLayer], Choices, list[str]]:
-    layers, chosen = [], {}
+    layers, chosen = [*plan.ready], {}
     with plan.sources() as (sources, notes):
         for done, source in enumerate(sources):
             progress(f"Reading {source.name}", done, len(sources))

@@ -144,6 +144,9 @@ class Release(models.Model):
     def gis_objects(self) -> models.QuerySet:
         return GisObject.objects.filter(layer__in=list(self.layers.values_list("pk", flat=True)))
 
+    def given_scenes(self) -> models.QuerySet:
+        return GivenScene.objects.filter(layer__releases=self).order_by("pk")
+
     def neighbourhoods(self) -> models.QuerySet:
         layers = self.layers.filter(counts__has_key=NEIGHBOURHOOD).values_list("pk", flat=True)
         return Neighbourhood.objects.filter(layer__in=list(layers))
@@ -191,6 +194,22 @@ class SceneTile(models.Model):
 
     def __str__(self) -> str:
         return f"Tile {self.tile_x}, {self.tile_y}"
+
+
+class GivenScene(models.Model):
+    """A scene that came with its boxes. A release that has any places no scenes of its own."""
+
+    COUNTED_AS = "given_scene"  # in its layer's counts
+
+    layer = models.ForeignKey(Layer, models.CASCADE, related_name="given_scenes")
+    name = models.TextField()
+    point = models.PointField(spatial_index=False)
+    boxes = models.JSONField(
+        help_text="Class, bearing from true north, elevation, width, height and confidence."
+    )
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class ImportJob(models.Model):

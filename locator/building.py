@@ -16,7 +16,9 @@ from gisdata.errors import GisError
 from gisdata.models import Release
 from gisdata.progress import Progress, silent
 from gisdata.storage import load_city_map, save_scenes
+from locator.matching.given_scenes import GivenScenes
 from locator.matching.index import CityIndex, StaleIndex
+from locator.vision.observation import Sighting
 
 if TYPE_CHECKING:
     from locator.matching.build import BuildSummary
@@ -64,6 +66,14 @@ def _usable(release: Release) -> CityIndex | None:
         return None
 
 
+def _given_scenes(release: Release) -> GivenScenes | None:
+    scenes = [
+        (scene.point.coords, [Sighting(*box) for box in scene.boxes])
+        for scene in release.given_scenes()
+    ]
+    return GivenScenes.of(release.city.frame, scenes) if scenes else None
+
+
 def _build(release: Release, progress: Progress, reuse: Path | None) -> "BuildSummary":
     from locator.matching.build import build_index  # with torch, which the web server never needs
 
@@ -76,6 +86,7 @@ def _build(release: Release, progress: Progress, reuse: Path | None) -> "BuildSu
                 city_map,
                 folder,
                 reuse=reuse,
+                given=_given_scenes(release),
                 progress=lambda done, total: progress("Describing scenes", done, total),
             )
         except ValueError as error:

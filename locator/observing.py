@@ -1,19 +1,26 @@
 """A stored photo as the ranking sees it: detected once, then corrected as often as asked."""
 
-from dataclasses import asdict
+import io
+import json
+from dataclasses import asdict, replace
 from typing import Any
 
-import cv2
 import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from locator.corrections import Corrections, apply_edits
-from locator.models import Detection, Photo
+from locator.detections import current_detection
+from locator.models import Detection, Photo, Search, Stage
+from locator.vision.boxes import BoxObservation, ImageBox, observe_boxes
 from locator.vision.camera import Camera
 from locator.vision.detector import load_detector
 from locator.vision.observation import Observation
 from locator.vision.outlines import find_outlines
 from locator.vision.seeing import CameraOverrides, see_photo
 from locator.vision.sightings import observe_labels
+
+_BOXES_KEY = "boxes"  # of the text in a label image that was painted from boxes
 
 
 def observe(photo: Photo, corrections: Corrections) -> Observation:
@@ -23,29 +30,50 @@ def observe(photo: Photo, corrections: Corrections) -> Observation:
         camera = Camera(**detection.camera)
     else:
         camera = overrides.camera_for(overrides.upright(photo.path("preview")))
-    labels = cv2.imdecode(np.frombuffer(detection.labels_png, np.uint8), cv2.IMREAD_UNCHANGED)
-    return observe_labels(apply_edits(np.asarray(labels, np.uint8), corrections.edits), camera)
+    png = Image.open(io.BytesIO(detection.labels_png))
+    if _BOXES_KEY not in png.info:
+        return observe_labels(apply_edits(np.asarray(png), corrections.edits), camera)
+
+    seen = observe_boxes((ImageBox(*row) for row in json.loads(png.info[_BOXES_KEY])), camera)
+    edited = observe_labels(apply_edits(np.asarray(seen.labels), corrections.edits), camera)
+    # The detector's own boxes stand, except in the classes that the investigator changed.
+    changed = {name for edit in corrections.edits for name in (edit.label, edit.to_label)}
+    sightings = (
+        *(sighting for sighting in seen.sightings if sighting.class_name not in changed),
+        *(sighting for sighting in edited.sightings if sighting.class_name in changed),
+    )
+    return replace(edited, sightings=sightings)
 
 
 def detection_of(photo: Photo, overrides: CameraOverrides) -> Detection:
-    """Only a quarter turn detects again: the network cannot read a street on its side."""
-    stored = photo.detections.filter(quarter_turns=overrides.quarter_turns).first()
-    if stored:
+    """A new detector detects again. So does a quarter turn: none reads a street on its side."""
+    if stored := current_detection(photo, overrides):
         return stored
-    observation = see_photo(photo.path("original"), overrides)
-    return store_detection(photo, overrides, observation, load_detector().version)
+    version = load_detector().version
+    return store_detection(photo, overrides, see_photo(photo.path("original"), overrides), version)
+
+
+def detect_photos(search: Search) -> None:
+    search.advance(Stage.DETECTING)
+    for photo in search.case.photos.all():
+        detection_of(photo, search.corrections_of(photo).camera)
 
 
 def store_detection(
     photo: Photo, overrides: CameraOverrides, observation: Observation, version: str
 ) -> Detection:
+    png, text = io.BytesIO(), PngInfo()
+    if isinstance(observation, BoxObservation):
+        text.add_text(_BOXES_KEY, json.dumps(observation.boxes))
+    Image.fromarray(np.asarray(observation.labels)).save(png, "PNG", pnginfo=text)
     fields = {
-        "labels_png": cv2.imencode(".png", np.asarray(observation.labels))[1].tobytes(),
+        "labels_png": png.getvalue(),
         "overrides": asdict(overrides),
         "camera": asdict(observation.camera),
         "version": version,
     }
-    return photo.detections.get_or_create(quarter_turns=overrides.quarter_turns, defaults=fields)[0]
+    turns = overrides.quarter_turns
+    return photo.detections.update_or_create(quarter_turns=turns, defaults=fields)[0]
 
 
 def describe_view(photo: Photo, corrections: Corrections, seen: Observation) -> dict[str, Any]:

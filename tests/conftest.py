@@ -38,8 +38,8 @@ def start_worker(django_db_setup):
 
     server = Home(settings.GEOLOC_HOME).database_url.rpartition("/")[0]
     database_url = f"{server}/{connection.settings_dict['NAME']}"
-    return lambda **environment: worker(
-        **{"DATABASE_URL": database_url, "GEOLOC_WORKERS": "1"} | environment
+    return lambda *options, **environment: worker(
+        *options, **{"DATABASE_URL": database_url, "GEOLOC_WORKERS": "1"} | environment
     )
 
 

@@ -30,7 +30,9 @@ class PlainCommand(BaseCommand):
         except GisError as error:
             raise CommandError(error) from error
         except OSError as error:
-            raise CommandError(f"{error.filename or 'A file'}: {error.strerror}.") from error
+            raise CommandError(
+                f"{error.filename or 'A file'}: {error.strerror or error}."
+            ) from error
         finally:
             self._end_bar()
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from gisdata.geometry import CityFrame, CityMap
 from locator.compiled import compiled
 from locator.matching.fingerprints import tile_fingerprints
+from locator.matching.given_scenes import GivenScenes
 from locator.matching.index import MANIFEST_NAME, TILE_RECORD, CityIndex, StaleIndex
 from locator.matching.map_features import describe_pose
 from locator.matching.networks import load_shortlister
@@ -54,21 +55,28 @@ def build_index(
     folder: Path,
     *,
     reuse: Path | None = None,
+    given: GivenScenes | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> BuildSummary:
-    """Tiles whose surroundings are the same in the index at `reuse` are copied from it."""
-    world = build_world(city_map)
+    """Tiles whose surroundings are the same in the index at `reuse` are copied from it.
+
+    `given` scenes, with their boxes, stand in for those that the map would give.
+    """
+    world = build_world(given.widened(city_map) if given else city_map)
     follow_ways = has_ways(world)
-    fingerprints = tile_fingerprints(world)
+    fingerprints = given.tile_marks(world) if given else tile_fingerprints(world)
     rows, columns = np.nonzero(fingerprints)
     records = np.zeros(len(rows), TILE_RECORD)
     records["row"] = rows + world.origin_m[1] // TILE_M
     records["column"] = columns + world.origin_m[0] // TILE_M
     records["fingerprint"] = fingerprints[rows, columns] + np.uint64(follow_ways)
     keys = [(row, column, fingerprint) for row, column, _, _, fingerprint in records.tolist()]
-    earlier = _earlier_tiles(reuse, city_map.frame, set(keys))
+    earlier = _earlier_tiles(None if given else reuse, city_map.frame, set(keys))
 
     def make(number: int) -> _Tile:
+        if given:
+            xy_m, counts, codes = given.in_tile(world, rows[number], columns[number])
+            return _describe_scenes(world, xy_m)._replace(box_counts=counts, box_codes=codes)
         return earlier.get(keys[number]) or _describe_scenes(
             world, place_scenes(world, rows[number], columns[number], follow_ways)
         )

@@ -1,25 +1,27 @@
 """The default detector's network: frozen DINOv2 features and a small head that labels pixels."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from locator.vision.checkpoints import load_exactly, read_checkpoint, write_checkpoint
+from locator.vision.choice import BACKBONE_NAME, fetching
 from locator.vision.observation import Label
 from locator.vision.tiling import PATCH_PX
-
-BACKBONE_NAME = "facebook/dinov2-small"
 
 LABELS_PER_PATCH = 7
 FEATURE_LAYERS = (4, 8, 12)
 FEATURE_WIDTH = 384 * len(FEATURE_LAYERS)
 
 
-def to_pixels(rgb: NDArray[np.uint8]) -> Tensor:
+def to_pixels(rgb: NDArray[np.uint8], device: str = "cpu") -> Tensor:
     """Images (..., H, W, 3) as the (..., 3, H, W) floats that the backbone was trained on."""
-    mean, deviation = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
-    return ((torch.tensor(rgb) / 255 - mean) / deviation).movedim(-1, -3)
+    mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], device=device)
+    return ((torch.tensor(rgb, device=device) / 255 - mean) / deviation).movedim(-1, -3)
 
 
 class Backbone(nn.Module):
@@ -29,7 +31,8 @@ class Backbone(nn.Module):
 
         super().__init__()
         logging.disable_progress_bar()
-        self.model = Dinov2Model.from_pretrained(BACKBONE_NAME).eval().requires_grad_(False)
+        with fetching(BACKBONE_NAME):
+            self.model = Dinov2Model.from_pretrained(BACKBONE_NAME).eval().requires_grad_(False)
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(batch, FEATURE_WIDTH, patch rows, patch columns)."""
@@ -68,3 +71,15 @@ class Head(nn.Module):
         )
         logits, context = coarse[:, : len(Label)], coarse[:, len(Label) :]
         return logits + self.fine(context + self.within_patch(patches) + self.edges(pixels))
+
+
+def load_head(path: Path) -> Head:
+    head = Head().eval()
+    load_exactly(
+        head, read_checkpoint(path).weights, f"{path} is not a head of the default detector"
+    )
+    return head
+
+
+def save_head(head: Head, path: Path) -> None:
+    write_checkpoint(path, head.state_dict())

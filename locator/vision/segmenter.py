@@ -1,37 +1,58 @@
-"""The default detector: a label for every pixel, and boxes from the labels."""
+"""Detectors that give a label for every pixel, and boxes from the labels."""
 
-import hashlib
+from abc import ABC, abstractmethod
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
+from torch import Tensor
 
-from locator.precision import fast_precision
+from locator.precision import best_device, fast_precision
+from locator.vision.batches import in_batches, largest_batch, place
 from locator.vision.camera import Camera
-from locator.vision.network import BACKBONE_NAME, Backbone, Head, to_pixels
-from locator.vision.observation import Observation
+from locator.vision.choice import DetectorChoice
+from locator.vision.network import Backbone, load_head, to_pixels
+from locator.vision.observation import Label, Observation
 from locator.vision.sightings import observe_labels
 from locator.vision.tiling import cut_tiles, join_labels
 
 
-class Segmenter:
-    def __init__(self, head_path: Path) -> None:
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.backbone = Backbone().to(self.device)
-        self.head = Head().eval().to(self.device)
-        self.head.load_state_dict(load_file(head_path))
-        self.version = f"{BACKBONE_NAME}+{hashlib.sha256(head_path.read_bytes()).hexdigest()[:8]}"
+class TiledSegmenter(ABC):
+    names: list[str]
+    classes: list[str | None]
 
-    def observe(self, rgb: NDArray[np.uint8], camera: Camera) -> Observation:
-        tiles = cut_tiles(rgb, camera)
-        labels = join_labels(tiles, [self._label(image) for image in tiles.images])
-        return observe_labels(labels, camera)
+    def __init__(self, choice: DetectorChoice) -> None:
+        self.version, self.device = choice.version, best_device()
+        self.batch_size = largest_batch(self.device)
+
+    @abstractmethod
+    def label(self, rgb: NDArray[np.uint8]) -> Tensor:
+        """Labels of a stack of tiles, at half their size."""
 
     @torch.inference_mode()
-    def _label(self, rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        pixels = to_pixels(rgb[None]).to(self.device)
+    def observe(self, rgb: NDArray[np.uint8], camera: Camera) -> Observation:
+        tiles = cut_tiles(rgb, camera)
+        labels = in_batches(
+            lambda batch: self.label(batch).to("cpu", torch.uint8).numpy(),
+            tiles.images,
+            self.batch_size,
+        )
+        return observe_labels(join_labels(tiles, labels), camera)
+
+
+class Segmenter(TiledSegmenter):
+    """The default detector."""
+
+    def __init__(self, choice: DetectorChoice) -> None:
+        super().__init__(choice)
+        self.names = [label.name.lower() for label in Label]
+        self.classes = [*self.names]
+        self.head, self.backbone = load_head(Path(choice.source)), Backbone()
+        place(self.head, self.device)
+        place(self.backbone, self.device)
+
+    def label(self, rgb: NDArray[np.uint8]) -> Tensor:
+        pixels = to_pixels(rgb, self.device)
         with fast_precision(self.device):
-            logits = self.head(self.backbone(pixels), pixels)[0]
-        return logits.max(0).indices.to("cpu", torch.uint8).numpy()
+            return self.head(self.backbone(pixels), pixels).max(1).indices

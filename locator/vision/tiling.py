@@ -62,6 +62,20 @@ def join_labels(tiles: Tiles, labels: list[NDArray[np.uint8]]) -> NDArray[np.uin
     return np.pad(band, ((above, tiles.height_px // 2 - above - len(band)), (0, 0)))
 
 
+def cut_label_tiles(tiles: Tiles, labels: NDArray[np.uint8]) -> list[NDArray[np.uint8]]:
+    """The reverse of `join_labels`, for labels of the whole image at any size."""
+    widths_px = [image.shape[1] for image in tiles.images]
+    cores_px = np.subtract(widths_px, np.sum(tiles.margins_px, axis=1)) // 2
+    size = (int(cores_px.sum()), tiles.height_px // 2)
+    whole = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    band = np.asarray(whole[tiles.top_px // 2 :][: len(tiles.images[0]) // 2], np.uint8)
+    starts_px = cores_px.cumsum() - cores_px - [left // 2 for left, _ in tiles.margins_px]
+    return [
+        band.take(range(start, start + width // 2), axis=1, mode="wrap")
+        for start, width in zip(starts_px, widths_px, strict=True)
+    ]
+
+
 def _resize(rgb: NDArray[np.uint8], columns: int, rows: int) -> NDArray[np.uint8]:
     size = (columns * PATCH_PX, rows * PATCH_PX)
     method = cv2.INTER_AREA if size[0] < rgb.shape[1] else cv2.INTER_CUBIC

@@ -75,7 +75,6 @@ def incidents(layer):
 def command(name, *arguments, city="Town"):
     """The last line that a command prints with --json."""
     out = io.StringIO()
-    call_command(
-        name, *map(str, arguments), "--city", city, "--json", stdout=out, stderr=io.StringIO()
-    )
+    arguments += ("--city", city) if city else ()
+    call_command(name, *map(str, arguments), "--json", stdout=out, stderr=io.StringIO())
     return json.loads(out.getvalue().splitlines()[-1])

@@ -60,7 +60,7 @@ def read_label_sets(folder: Path) -> NDArray[np.uint16]:
         for name in names.split(",")
     }
     bits = np.zeros(256, np.uint16)
-    for line in (folder / "classes.txt").read_text().splitlines():
+    for line in filter(str.strip, (folder / "classes.txt").read_text("utf-8-sig").splitlines()):
         value, names = line.split(maxsplit=1)
-        bits[int(value)] = bits_by_name.get(names.split(",")[0], 0)
+        bits[int(value)] = bits_by_name.get(names.split(",")[0].strip().lower(), 0)
     return bits

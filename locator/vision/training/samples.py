@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from locator.precision import fast_precision
+from locator.precision import best_device, fast_precision
 from locator.vision.camera import FULL_PANORAMA
 from locator.vision.network import LABELS_PER_PATCH, Backbone, to_pixels
 from locator.vision.tiling import PATCH_PX, cut_tiles
@@ -51,20 +51,23 @@ class Sample:
 
 @cache
 def _backbone() -> Backbone:
-    return Backbone()
+    return Backbone().to(best_device())
 
 
-def cached_features(rgb: NDArray[np.uint8], cache_folder: Path) -> NDArray[np.float16]:
-    path = cache_folder / f"{zlib.crc32(rgb.tobytes()):08x}-{rgb.size}.npy"
-    if not path.exists():
-        with torch.inference_mode(), fast_precision():
-            features = _backbone()(to_pixels(rgb[None]))[0].permute(1, 2, 0)
-        cache_folder.mkdir(parents=True, exist_ok=True)
-        np.save(path, features.half().contiguous().numpy())
-    return np.load(path)
+def cached_features(rgb: NDArray[np.uint8], cache_folder: Path | None) -> NDArray[np.float16]:
+    path = cache_folder and cache_folder / f"{zlib.crc32(rgb.tobytes()):08x}-{rgb.size}.npy"
+    if path and path.exists():
+        return np.load(path)
+    with torch.inference_mode(), fast_precision(best_device()):
+        computed = _backbone()(to_pixels(rgb[None], best_device()))[0].permute(1, 2, 0)
+    features = computed.half().contiguous().cpu().numpy()
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.save(path, features)
+    return features
 
 
-def labelled_samples(folder: Path, cache_folder: Path) -> Iterator[Sample]:
+def labelled_samples(folder: Path, cache_folder: Path | None) -> Iterator[Sample]:
     """One data set: `images/`, `labels/` and `classes.txt`."""
     label_sets = read_label_sets(folder)
     for number, path in enumerate(sorted((folder / "images").iterdir())):
@@ -80,8 +83,12 @@ def labelled_samples(folder: Path, cache_folder: Path) -> Iterator[Sample]:
         yield Sample(folder.name, rgb, cached_features(rgb, cache_folder), allowed, held_out)
 
 
-def patch_labelled_samples(data_folder: Path, cache_folder: Path) -> Iterator[Sample]:
+def patch_labelled_samples(
+    data_folder: Path, cache_folder: Path, without_town: str | None = None
+) -> Iterator[Sample]:
     for row in csv.DictReader(PATCH_LABELS_PATH.read_text().splitlines()):
+        if without_town and without_town in row["file"]:
+            continue
         letters = row["patches"].split()
         bits = np.array([[to_bits(_PATCH_LETTERS[c]) for c in line] for line in letters], np.uint16)
         image = Image.open(data_folder / row["file"]).convert("RGB")

@@ -3,17 +3,19 @@
 import argparse
 import json
 from collections import Counter
+from contextlib import nullcontext
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor
-from tqdm import trange
+from tqdm import tqdm
 
-from locator.precision import fast_precision
-from locator.vision.detector import HEAD_PATH
-from locator.vision.network import LABELS_PER_PATCH, Head, to_pixels
+from gisdata.progress import Progress, silent
+from locator.precision import best_device, fast_precision
+from locator.vision.choice import HEAD_PATH
+from locator.vision.network import LABELS_PER_PATCH, Head, save_head, to_pixels
 from locator.vision.observation import Label
 from locator.vision.tiling import PATCH_PX
 from locator.vision.training.samples import Sample, labelled_samples, patch_labelled_samples
@@ -24,31 +26,36 @@ _LABEL_BITS = 1 << torch.arange(len(Label))
 _RARE_WEIGHTS = {Label.LAMP_POST: 3.0, Label.TRAFFIC_SIGN: 2.5, Label.RAIL: 2.0, Label.FENCE: 1.3}
 
 
-def train(samples: list[Sample], steps: int, checkpoint: Path) -> Head:
+def train(
+    samples: list[Sample], steps: int, start: Head | None = None, progress: Progress = silent
+) -> Head:
+    """A new head, or a copy of `start` that is trained further, and more gently."""
     torch.manual_seed(0)
-    rng = np.random.default_rng(0)
-    head = Head().to(memory_format=torch.channels_last)
+    rng, device = np.random.default_rng(0), best_device()
+    head = (deepcopy(start) if start else Head()).train().to(device)
+    head.to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, 3e-3, total_steps=steps, pct_start=0.1
+        optimizer, 1e-3 if start else 3e-3, total_steps=max(steps, 20), pct_start=0.1
     )
     samples = [sample for sample in samples if min(sample.features.shape[:2]) >= CROP_PATCHES]
     sizes = Counter(sample.source for sample in samples)
     chances = np.array([sizes[sample.source] ** -0.35 for sample in samples])
-    for step in trange(steps, mininterval=20):
+    for step in range(steps):
+        progress("Training the head", step, steps)
         picks = rng.choice(len(samples), BATCH, p=chances / chances.sum())
         features, rgb, allowed = map(
             np.stack, zip(*(_crop(samples[pick], rng) for pick in picks), strict=True)
         )
-        with fast_precision():
-            logits = head(torch.tensor(features).float().movedim(-1, 1), to_pixels(rgb))
+        inputs = torch.tensor(features, device=device).float().movedim(-1, 1)
+        # On a GPU this small a network gains nothing from 16 bits, which would need a loss scale.
+        with fast_precision() if device == "cpu" else nullcontext():
+            logits = head(inputs, to_pixels(rgb, device))
         optimizer.zero_grad()
-        _loss(logits.float(), torch.tensor(allowed.astype(np.int32))).backward()
+        _loss(logits.float(), torch.tensor(allowed.astype(np.int32), device=device)).backward()
         optimizer.step()
         schedule.step()
-        if step % 200 == 199 or step == steps - 1:
-            save_file({k: v.contiguous() for k, v in head.state_dict().items()}, checkpoint)
-    return head.eval()
+    return head.cpu().eval()
 
 
 def _crop(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
@@ -67,12 +74,12 @@ def _crop(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
 def _loss(logits: Tensor, allowed: Tensor) -> Tensor:
     known = allowed != 0
     bits = allowed[known]
-    right = (bits[:, None] & _LABEL_BITS) != 0
+    right = (bits[:, None] & _LABEL_BITS.to(bits.device)) != 0
     chance = (logits.movedim(1, -1)[known].softmax(-1) * right).sum(-1)
     weights = torch.ones_like(chance)
     for label, weight in _RARE_WEIGHTS.items():
         weights[bits == 1 << label] = weight
-    return -(weights * (chance + 1e-4).log()).sum() / weights.sum()
+    return -(weights * (chance + 1e-4).log()).sum() / weights.sum().clamp(min=1)
 
 
 @torch.inference_mode()
@@ -104,7 +111,10 @@ def main() -> None:
     samples = list(patch_labelled_samples(options.data, options.cache))
     for folder in sorted((options.data / "segmentation").iterdir()):
         samples += labelled_samples(folder, options.cache)
-    head = train([s for s in samples if not s.held_out], options.steps, options.out)
+    with tqdm(total=options.steps, mininterval=20) as bar:
+        training = [sample for sample in samples if not sample.held_out]
+        head = train(training, options.steps, progress=lambda *_: bar.update())
+    save_head(head, options.out)
     print(json.dumps(held_out_iou(head, [s for s in samples if s.held_out])))
 
 
