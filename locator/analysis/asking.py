@@ -9,6 +9,7 @@ import numpy as np
 from locator.analysis.models import Query
 from locator.analysis.observing import checksum, observe
 from locator.evaluation.forecast import grid_pose
+from locator.evaluation.metrics import ERROR_DIGITS
 from locator.evaluation.scoring import first_hit_rank, scene_order
 from locator.matching.index import CityIndex
 from locator.matching.pyramid import encode_sightings
@@ -48,7 +49,7 @@ def ask(query: Query, index: CityIndex) -> None:
 
 
 def error_m(query: Query, lon: float, lat: float) -> float:
-    return distance_m(point_at(query.lat, query.lon), point_at(lat, lon))
+    return round(distance_m(point_at(query.lat, query.lon), point_at(lat, lon)), ERROR_DIGITS)
 
 
 def stored_candidate(query: Query, found: Candidate) -> dict[str, Any]:

@@ -56,7 +56,8 @@ def plan(run: Run, index: CityIndex) -> None:
             kinds = class_of(codes[starts[query.scene] : starts[query.scene + 1]])
             query.mapped = Counter(CLASS_NAMES[kind] for kind in kinds.tolist())
     if run.sightline_sample is not None:
-        for at in np.random.default_rng(run.seed).permutation(len(queries))[run.sightline_sample :]:
+        keys = position_keys(positions_m(queries, index), run.seed)  # as for `sample`
+        for at in keys.argsort(kind="stable")[run.sightline_sample :]:
             queries[at].is_searched = False
     areas = [_stored_area(index, *area) for area in zip(names, outlines, strict=True)]
     with transaction.atomic():
@@ -64,6 +65,11 @@ def plan(run: Run, index: CityIndex) -> None:
         Query.objects.bulk_create(queries, batch_size=2000)
         fields = {"area_kind": kind, "areas": areas, "gallery": gallery, "notes": notes}
         run.advance(RunStage.SEARCHING, attempts=0, **fields)
+
+
+def positions_m(queries: Sequence[Query], index: CityIndex) -> NDArray[np.float64]:
+    """Finite even on the far side of the globe, where the projection means nothing."""
+    return np.nan_to_num(index.frame.to_xy_m([query.lonlat for query in queries])).clip(-1e8, 1e8)
 
 
 def _areas(release: Release, index: CityIndex) -> tuple[str, list[str], list[shapely.Geometry]]:
@@ -88,8 +94,7 @@ def _stored_area(index: CityIndex, name: str, outline: shapely.Geometry) -> dict
 
 def _placed_photos(run: Run, index: CityIndex, outlines: Sequence[shapely.Geometry]) -> list[Query]:
     queries = list(run.queries.all())
-    # The projection means nothing on the far side of the globe.
-    xy_m = np.nan_to_num(index.frame.to_xy_m([query.lonlat for query in queries])).clip(-1e8, 1e8)
+    xy_m = positions_m(queries, index)
     tree = KDTree(index.scene_xy_m, balanced_tree=False, compact_nodes=False)
     for query, area, apart_m, scene in zip(
         queries, areas_of(outlines, xy_m), *tree.query(xy_m), strict=True

@@ -12,9 +12,10 @@ from gisdata.classes import CLASSES
 from gisdata.progress import Progress
 from locator.analysis.asking import CANDIDATES, error_m
 from locator.analysis.models import Query, Run, RunStage, outcomes_of
+from locator.analysis.planning import positions_m
 from locator.evaluation import paper
 from locator.evaluation.areas import NO_AREA
-from locator.evaluation.metrics import Outcomes, rank_curve, summarise
+from locator.evaluation.metrics import ERROR_DIGITS, Outcomes, rank_curve, summarise
 from locator.matching.index import CityIndex
 from locator.matching.pyramid import CLASS_NAMES, FINEST_LEVEL, Boxes, class_of
 
@@ -65,10 +66,8 @@ def _paper_analyses(
     seen = np.flatnonzero([query.box_codes is not None for query in queries])
     codes = [np.frombuffer(queries[at].box_codes, np.uint16).copy() for at in seen.tolist()]
     own = np.array([queries[at].scene for at in seen.tolist()], np.int64)
-    truths_xy_m = index.frame.to_xy_m([query.lonlat for query in queries])
-    kinds = np.union1d(
-        class_of(index.boxes.codes), class_of(np.hstack([index.boxes.codes[:0], *codes]))
-    )
+    truths_xy_m = positions_m(queries, index)
+    kinds = np.unique(class_of(np.hstack([index.boxes.codes, *codes])))
     steps = iter(range(total := FINEST_LEVEL + 2 + len(kinds)))
 
     def ranked(boxes: Boxes, asked: list, among: Any, level: int) -> tuple[Outcomes, Any]:
@@ -76,12 +75,11 @@ def _paper_analyses(
         found = paper.rank_scenes(boxes, asked, own[among], level, run.seed)
         outcomes = Outcomes(*np.full((2, len(queries)), np.inf))
         apart_m = index.scene_xy_m[found.firsts] - truths_xy_m[seen[among]]
-        outcomes.errors_m[seen[among]] = np.hypot(*apart_m.T)
+        outcomes.errors_m[seen[among]] = np.hypot(*apart_m.T).round(ERROR_DIGITS)
         outcomes.ranks[seen[among]] = found.ranks
         return outcomes, found
 
-    on_map = np.nan_to_num(truths_xy_m).clip(-1e8, 1e8)
-    methods = [{"name": "Random"} | paper.random_guess(index.scene_xy_m, on_map)]
+    methods = [{"name": "Random"} | paper.random_guess(index.scene_xy_m, truths_xy_m)]
     for level in range(FINEST_LEVEL + 1):
         outcomes, finest = ranked(index.boxes, codes, slice(None), level)
         methods.append(_method_row(f"L = {level}", outcomes, index.scene_count))

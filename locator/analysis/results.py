@@ -66,7 +66,7 @@ def tables(run: Run) -> list[Table]:
         ),
         Table(
             "published",
-            "As published",
+            "The paper's results",
             "published",
             "Method",
             published,

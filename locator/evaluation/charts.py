@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 from locator.evaluation.metrics import RADII_M, SHARES
 
 Rows = Sequence[dict[str, Any]]
-MOST_NAMED_AREAS = 14
+MOST_NAMED_AREAS = 24
 # Lines are told apart by lightness, and by the blue and orange that nearly everyone can see.
 _BLUE, _ORANGE, _GREY = "#1f5f9f", "#d55e00", "#6d787e"
 _STYLE: dict[Any, Any] = {
@@ -37,7 +37,7 @@ _DRAWING = threading.Lock()  # matplotlib's settings are global
 def to_svg(draw: Callable[[Axes, Rows], None], rows: Rows, title: str, source: list[str]) -> str:
     """`source` says whether the figures are real or simulated, wherever the file ends up."""
     with _DRAWING, matplotlib.rc_context(_STYLE):
-        height_in = max(3.8, 1.2 + 0.17 * len(rows)) if draw is bars else 3.8
+        height_in = max(3.8, 1.2 + 0.17 * len(rows)) if len(rows) <= MOST_NAMED_AREAS + 1 else 3.8
         figure, text = Figure((5.4, height_in), layout="constrained"), io.StringIO()
         axes = figure.subplots()
         figure.suptitle(title, x=0.015, ha="left", weight="bold", size=11)

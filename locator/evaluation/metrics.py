@@ -17,6 +17,8 @@ SHARES = {f"p{radius_m}": f"P@{radius_m}" for radius_m in RADII_M} | {
 }
 MEDIAN = "median_error_m"
 METRICS = SHARES | {MEDIAN: "Median error"}
+# Errors are rounded to millimetres: many scenes are exactly 10 m apart, and must all count alike.
+ERROR_DIGITS = 3
 LEAST_QUERIES = 3  # with fewer, an area's figures are unknown
 _Z = 1.959964
 

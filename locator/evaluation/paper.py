@@ -11,7 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from locator.evaluation.metrics import MEDIAN, RADII_M, SHARES, TOPS, figure, rank_steps
+from locator.evaluation.metrics import (
+    ERROR_DIGITS,
+    MEDIAN,
+    RADII_M,
+    SHARES,
+    TOPS,
+    figure,
+    rank_steps,
+)
 from locator.matching.index import CityIndex
 from locator.matching.pyramid import Boxes, PyramidIndex, class_of
 from locator.matching.scan import from_blocks, to_blocks
@@ -75,7 +83,8 @@ def without_class(boxes: Boxes, queries: Sequence[NDArray], kind: int) -> tuple[
 def random_guess(scenes_xy_m: NDArray, truths_xy_m: NDArray) -> dict[str, Any]:
     """What a scene drawn at random scores on average. It is counted, not drawn."""
     count = len(scenes_xy_m)
-    near = KDTree(truths_xy_m).count_neighbors(KDTree(scenes_xy_m), np.array(RADII_M, float))
+    radii_m = np.add(RADII_M, 0.5 * 10**-ERROR_DIGITS)
+    near = KDTree(truths_xy_m).count_neighbors(KDTree(scenes_xy_m), radii_m)
     shares = [*(near / len(truths_xy_m) / count), *(min(top / count, 1) for top in TOPS)]
     scenes, truths = (xy[:: len(xy) // _MEDIAN_SAMPLE + 1] for xy in (scenes_xy_m, truths_xy_m))
     return {

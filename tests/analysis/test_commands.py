@@ -107,6 +107,7 @@ def test_the_simulated_protocol_and_its_files(release, tmp_path):
         3,
     )
     assert methods["L = 4"]["top10"]["value"] > 3 * methods["Random"]["top10"]["value"]
+    assert methods["L = 5"]["p10"] == run.overall["p10"]
     assert methods["sightline"]["p10"]["value"] > 50
 
     printed("runs", "--show", run.pk, "--export", tmp_path)

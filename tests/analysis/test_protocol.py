@@ -86,7 +86,7 @@ def test_ties_favour_no_query():
 
 
 def test_a_random_guess_by_hand():
-    xy_m = np.array([[0, 0], [8, 0], [90, 0], [1005, 0]], float)
+    xy_m = np.array([[0, 0], [10 + 1e-9, 0], [90, 0], [1005, 0]], float)
     row = paper.random_guess(xy_m, xy_m)
     pairs = {"p10": 4 + 2, "p100": 4 + 6, "p500": 4 + 6, "p1000": 4 + 10, "top1": 4, "top10": 16}
     assert {name: row[name]["value"] for name in pairs} == {k: n / 0.16 for k, n in pairs.items()}

@@ -33,8 +33,8 @@ export class Atlas {
       const isDark = isStressed || area === chosen;
       shape.setStyle({
         fillColor: colour,
-        fillOpacity: area === chosen ? 0.25 : colour === UNKNOWN ? 0.55 : 0.72,
-        color: isDark ? "#14232a" : "#fff",
+        fillOpacity: area === chosen ? 0.12 : chosen === undefined ? 0.72 : 0.35,
+        color: isDark ? "#14232a" : colour === UNKNOWN ? "#75848c" : "#fff",
         weight: area === chosen ? 3 : isStressed ? 2 : 0.6,
       });
       if (isDark) shape.bringToFront();

@@ -22,7 +22,7 @@ export function areaList(view, kind, onPick) {
   fill();
   return [
     html("h2", {}, isChange ? "Greatest losses first" : "Weakest first"),
-    html("p", { class: "muted small" }, `${known.length} of ${count(view.rows.length, kind)} have enough queries to judge.`),
+    html("p", { class: "muted small" }, `${known.length} of ${count(view.rows.length, kind)} can be judged.`),
     html("input", { type: "search", placeholder: `Find a ${kind}`, "aria-label": `Find a ${kind}`, oninput: ({ target }) => fill(target.value) }),
     list,
   ];
@@ -56,7 +56,7 @@ function mappedObjects(here, everywhere) {
 export const queryItem = (query) => html("li", {},
   html("a", { href: query.url, "data-key": `query-${query.number}` },
     html("span", { class: "grow" }, query.name, query.error && html("small", {}, query.error)),
-    query.rank > 1 && html("span", { class: "muted small" }, `right at rank ${query.rank.toLocaleString("en-GB")}`),
+    query.rank > 1 && html("span", { class: "muted small" }, `truth: rank ${query.rank.toLocaleString("en-GB")}`),
     outcome(query)));
 
 export function areaDetail(view, row, { label, asked, mapped, onBack, onLines }) {

@@ -14,7 +14,7 @@ const FILES = {
 };
 const CHANGE_FILES = { "change.csv": "Change, CSV", "change.geojson": "Change, GeoJSON" };
 const MEANINGS = {
-  p10: "placed within 10 m", p100: "within 100 m", p500: "within 500 m", p1000: "within 1 km",
+  p10: "within 10 m", p100: "within 100 m", p500: "within 500 m", p1000: "within 1 km",
   top1: "right at rank 1", top10: "right in the first 10", [MEDIAN]: "half are nearer",
 };
 
