@@ -120,7 +120,7 @@ def _from_coco(coco: dict[str, Any], folder: Path) -> list[BoxedPanorama]:
     panoramas = []
     for image in coco["images"]:
         pano_id, rows = str(image["pano_id"]), by_image.pop(image["id"], [])
-        if image.get("width", FRAME_PX[0]) != FRAME_PX[0]:
+        if float(image.get("width", FRAME_PX[0])) != FRAME_PX[0]:
             raise GisError(f"{pano_id} is {image['width']} pixels wide, not the padded 1450.")
         boxes_px = np.array([row["bbox"] for row in rows], float).reshape(len(rows), 4)
         if not np.isfinite(boxes_px).all() or (boxes_px[:, 2:] < 0).any():

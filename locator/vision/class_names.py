@@ -65,8 +65,10 @@ def read_class_mapping(path: Path) -> dict[str, str | None]:
         raise GisError(f'{path} must hold one object, such as {{"facade": "building"}}.')
     ours = sorted({*LABEL_OF_CLASS, *CLASSES})
     for name, target in mapping.items():
-        if target is not None and target not in ours:
-            raise GisError(f"{path} maps {name!r} to {target!r}. Use one of: {', '.join(ours)}.")
+        if target is not None:
+            mapping[name] = "_".join(words_of(str(target)))
+            if mapping[name] not in ours:
+                raise GisError(f"{path} maps {name!r} to {target!r}, not one of {', '.join(ours)}.")
     return mapping
 
 

@@ -83,6 +83,22 @@ def test_stored_boxes_come_back_as_they_were_until_their_class_is_edited(case, c
     assert observing.observe(photo, Corrections(edits=(edit,))).sightings == seen.sightings[:1]
 
 
+def test_only_the_first_search_of_a_photo_waits_for_the_detector(
+    case, choose, monkeypatch, django_capture_on_commit_callbacks
+):
+    choose("boxes.pth")
+    sent = []
+    for task in (tasks.detect, tasks.run_job):
+        monkeypatch.setattr(task, "delay", lambda *message, task=task: sent.append((task, message)))
+    with django_capture_on_commit_callbacks(execute=True):
+        tasks.enqueue(search(case))
+    tasks.detect(*sent[0][1])
+    with django_capture_on_commit_callbacks(execute=True):
+        tasks.enqueue(search(case))
+    assert [task for task, _ in sent] == [tasks.detect, tasks.run_job, tasks.run_job]
+    assert sent[0][1] == sent[1][1]
+
+
 @pytest.mark.django_db(transaction=True)
 def test_detection_has_its_own_queue_and_a_missing_checkpoint_fails_there(case, start_worker):
     job = search(case)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -177,10 +178,23 @@ def test_a_hub_model_labels_a_panorama_in_our_classes(mask2former, tmp_path):
     detector.batch_size = 3
     labels = detector.observe(NOISE, FULL_PANORAMA).labels
     assert (labels[len(labels) // 2] == Label.TREE).all()
-    (tmp_path / "classes.json").write_text('{"Vegetation": "grass"}')
+    (tmp_path / "classes.json").write_text('{"Vegetation": "Grass"}')
     mapped = load(f"hub:{mask2former}", "", tmp_path / "classes.json")
     assert set(np.unique(mapped.observe(NOISE, FULL_PANORAMA).labels)) == {0, Label.GRASS}
     assert mapped.version != detector.version
+
+
+def test_a_hub_model_by_name_stays_at_the_commit_that_was_fetched(
+    mask2former, tmp_path, monkeypatch
+):
+    fetched, commit = tmp_path / "models--someone--streets", "c0ffee12" * 5
+    shutil.copytree(mask2former, fetched / "snapshots" / commit)
+    (fetched / "refs").mkdir()
+    (fetched / "refs" / "main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    detector = load("hub:someone/streets")
+    assert (detector.version, detector.classes[2]) == ("hub:someone/streets@c0ffee12", "tree")
 
 
 def test_a_hub_model_never_gets_random_weights(mask2former, tmp_path):

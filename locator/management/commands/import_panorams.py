@@ -49,6 +49,8 @@ class Command(PlainCommand):
             releases.activate(release, accept_loss=True)
 
         counts = Counter(box.class_name for row in posed for box in row.panorama.boxes)
+        if not any(row.heading_deg for row in posed):
+            self.note("Every panorama is taken to face north.")
         if unplaced := len(panoramas) - len(posed):
             self.note(f"{unplaced:,} panoramas have no position, and are left out.")
         if unseen := len(posed) - len(queries):
