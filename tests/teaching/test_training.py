@@ -31,7 +31,6 @@ def test_a_short_training_learns_the_houses_and_serves_both_methods(street, tmp_
     options = [tmp_path / "labels", "--out", tmp_path / "run", "--size=reduced", "--batch=1"]
     options += ["--epochs=30", "--no-augment", "--held-out=0"]
     told = command("train_detector", *options, city=None)
-    print(told)
     assert told["AP50"]["building"] > 0.3
     with pytest.raises(CommandError, match="Give --resume"):
         command("train_detector", *options, city=None)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from locator.vision.observation import Label
 
+_OWN = {label.name: label.name.lower() for label in Label if label} | {"TREE GRASS": "vegetation"}
 _SHARED = {
     "SKY": "sky,sky-other,clouds",
     "BUILDING": "building,building-other,house,skyscraper,roof,tower,hovel,door,window,awning",
@@ -55,7 +56,7 @@ def read_label_sets(folder: Path) -> NDArray[np.uint16]:
     """The bit mask for each value in the label images of the data set in this folder."""
     bits_by_name = {
         name: to_bits(labels)
-        for table in (_SHARED, _BY_SET.get(folder.name, {}))
+        for table in (_OWN, _SHARED, _BY_SET.get(folder.name, {}))
         for labels, names in table.items()
         for name in names.split(",")
     }
