@@ -76,6 +76,12 @@ def photo(rng: np.random.Generator) -> Camera:
     return Camera("perspective", hfov_deg, aspect, rng.uniform(-8, 15), rng.normal(0, 3))
 
 
+def action_photo(rng: np.random.Generator) -> Camera:
+    hfov_deg, aspect = rng.uniform(100, 130), rng.choice([4 / 3, 16 / 9])
+    tilt = rng.uniform(-15, 10), rng.normal(0, 3)
+    return Camera("perspective", hfov_deg, aspect, *tilt, is_fisheye=True)
+
+
 def level_crop(rng: np.random.Generator) -> Camera:
     return Camera("perspective", 90, rng.choice([1, 4 / 3]))
 
@@ -131,15 +137,17 @@ def horizon_error_deg(camera: Camera, truth: Camera) -> float:
     return float(np.abs(camera.to_angles(u, v)[1]).max())
 
 
+def kind_of(camera: Camera) -> tuple[str, bool, bool]:
+    return camera.projection, camera.is_full_circle, camera.is_fisheye
+
+
 def measure(cases: Iterable[Case]) -> list[str]:
     right, horizons_deg, focal_errors, spreads, seconds = [], [], [], [], []
     for case in cases:
         started = time.process_time()
         camera, truth = estimate_camera(case.rgb), case.truth
         seconds.append(time.process_time() - started)
-        right.append(
-            (camera.projection, camera.is_full_circle) == (truth.projection, truth.is_full_circle)
-        )
+        right.append(kind_of(camera) == kind_of(truth))
         if case.knows_tilt:
             horizons_deg.append(horizon_error_deg(camera, truth))
         if case.knows_focal and right[-1] and not truth.is_full_circle:
@@ -172,6 +180,7 @@ def main() -> None:
             "Cropped panoramas, simulated": cut_cases(cropped_panorama, 1),
             "Partial panoramas, simulated": cut_cases(partial_panorama, 1),
             "Ordinary photos, simulated": cut_cases(photo, 4),
+            "Action cameras, simulated": cut_cases(action_photo, 2),
             "Level 90° crops, simulated": cut_cases(level_crop, 2),
             "Real photos cut to 2:1": two_to_one_cases(),
             "KITTI, 3.3:1": kitti_cases(),

@@ -32,6 +32,9 @@ LEVELLED_LOG_ODDS = 2.5  # many full panoramas were levelled by their camera's g
 
 # Focal length in long sides: 75 degrees, and 95% of photos between 43 and 112.
 PHOTO_FOCAL, PHOTO_FOCAL_SPREAD = 0.65, 0.33
+# An action camera's fisheye is about 115 degrees on its long side.
+FISHEYE_DEG, FISHEYE_FOCAL_SPREAD, FISHEYE_LOG_ODDS = 115.0, 0.15, -5.0
+FISHEYE_STEPS = np.linspace(-1.5, 1.5, 5)
 # A sweep with a phone is about 60 degrees high, a part of a full panorama up to 180.
 STRIP_VFOV_DEG, STRIP_FOCAL_SPREAD = 70.0, 0.4
 LEAST_FOCAL_SPREAD = 0.05  # lenses distort and corners are not quite square
@@ -71,6 +74,8 @@ def estimate_camera(
             fits.append(_favoured(circle, 10.0 if is_sphere else max(30 * (seam - SEAM_EVEN), -8)))
     if not curved:
         fits.append(photo.with_focal("perspective", hfov_deg))
+    if projection is None and not is_wide:
+        fits.append(_favoured(photo.as_fisheye(hfov_deg), FISHEYE_LOG_ODDS))
     if curved or (is_wide and projection is None):
         strip = photo.with_focal(curved or "equirectangular", hfov_deg)
         # Wider than 3.5:1, a strip is more often a panorama than a cropped photo.
@@ -154,6 +159,20 @@ class _Photo:
         focal_spread = np.hypot(spread * np.sqrt(chances @ (fine - mean) ** 2), LEAST_FOCAL_SPREAD)
         camera = replace(fit.camera, focal_spread=float(focal_spread))
         return TiltFit(camera, fit.log_score - 0.5 * mean**2)
+
+    def as_fisheye(self, hfov_deg: float | None) -> TiltFit:
+        """The best of a few focal lengths, since such cameras are much alike."""
+        wide = Camera("perspective", FISHEYE_DEG, self.aspect, is_fisheye=True)
+        usual = wide.zoomed(max(-np.log(self.aspect), 0))
+        lenses = [usual.zoomed(step * FISHEYE_FOCAL_SPREAD) for step in FISHEYE_STEPS]
+        if hfov_deg is not None:
+            lenses = [replace(usual, hfov_deg=float(hfov_deg))]
+        fits = []
+        for lens in lenses:
+            step = np.log(lens.focal_widths / usual.focal_widths) / FISHEYE_FOCAL_SPREAD
+            spread = FISHEYE_FOCAL_SPREAD if hfov_deg is None else 0.0
+            fits.append(_favoured(self.fit(replace(lens, focal_spread=spread)), -0.5 * step**2))
+        return max(fits, key=lambda fit: fit.log_score)
 
     def with_horizon_row(self, projection: Projection, hfov_deg: float) -> TiltFit:
         """The fit of one field of view. A panorama may have lost more at the top or the bottom."""

@@ -12,6 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 Projection = Literal["perspective", "equirectangular", "cylindrical"]
 Floats = NDArray[np.floating]
+# A ray θ off the axis lands tan(kθ) / k focal lengths from the centre. A pinhole's k is 1, a
+# stereographic lens's 0.5, and an equidistant one's tends to 0.
+_FISHEYE_K = 0.4
 
 
 @dataclass(frozen=True)
@@ -23,17 +26,22 @@ class Camera:
     roll_deg: float = 0.0  # positive lowers the camera's right side
     axis_v: float = 0.5  # row of the optical axis; off-centre in a cropped panorama
     focal_spread: float = 0.0  # standard deviation of log focal length; 0 when it is known
+    is_fisheye: bool = False  # a perspective whose lines bend, as an action camera's do
 
     @property
     def is_full_circle(self) -> bool:
         return self.projection != "perspective" and self.hfov_deg >= 360.0
 
     @property
+    def _k(self) -> float:
+        return _FISHEYE_K if self.is_fisheye else 1.0
+
+    @property
     def focal_widths(self) -> float:
         """Focal length, in image widths."""
         hfov_rad = np.radians(self.hfov_deg)
         if self.projection == "perspective":
-            return float(0.5 / np.tan(hfov_rad / 2))
+            return float(0.5 * self._k / np.tan(self._k * hfov_rad / 2))
         return float(1 / hfov_rad)
 
     @property
@@ -55,9 +63,8 @@ class Camera:
         shrink = np.exp(-log_ratio)
         if self.projection != "perspective":
             return replace(self, hfov_deg=float(min(self.hfov_deg * shrink, 359.9)))
-        half_deg, pitch_deg = np.degrees(
-            np.arctan(np.tan(np.radians([self.hfov_deg / 2, self.pitch_deg])) * shrink)
-        ).tolist()
+        slopes = np.tan(self._k * np.radians([self.hfov_deg / 2, self.pitch_deg]))
+        half_deg, pitch_deg = np.degrees(np.arctan(slopes * shrink) / self._k).tolist()
         return replace(self, hfov_deg=2 * half_deg, pitch_deg=pitch_deg)
 
     def to_angles(self, u: ArrayLike, v: ArrayLike) -> tuple[Floats, Floats]:
@@ -66,7 +73,12 @@ class Camera:
             (np.asarray(u) - 0.5) / self.focal_widths,
             (self.axis_v - np.asarray(v)) / (self.aspect * self.focal_widths),
         )
-        if self.projection == "perspective":
+        if self.is_fisheye:
+            radius = np.maximum(np.hypot(across, above), 1e-9)
+            off_axis = np.arctan(_FISHEYE_K * radius) / _FISHEYE_K
+            outwards = np.sin(off_axis) / radius
+            rays = [across * outwards, np.cos(off_axis), above * outwards]
+        elif self.projection == "perspective":
             rays = [across, np.ones_like(across), above]
         elif self.projection == "cylindrical":
             rays = [np.sin(across), np.cos(across), above]
@@ -87,7 +99,12 @@ class Camera:
             np.sin(elevation),
         )
         right, forward, up = np.tensordot(self.rotation.T, np.stack(rays), axes=1)
-        if self.projection == "perspective":
+        if self.is_fisheye:
+            sideways = np.maximum(np.hypot(right, up), 1e-9)
+            off_axis = np.where(forward > -0.5, np.arctan2(sideways, forward), np.nan)
+            outwards = np.tan(_FISHEYE_K * off_axis) / (_FISHEYE_K * sideways)
+            across, above = right * outwards, up * outwards
+        elif self.projection == "perspective":
             depth = np.where(forward > 1e-6, forward, np.nan)
             across, above = right / depth, up / depth
         else:

@@ -45,9 +45,28 @@ def test_finds_the_tilt_of_any_photo_and_owns_up_to_its_focal_error(seed):
         "perspective", rng.uniform(60, 95), aspect, rng.uniform(-4, 12), rng.normal(0, 3)
     )
     found = estimate_camera(view(truth))
-    assert found.projection == "perspective"
+    assert (found.projection, found.is_fisheye) == ("perspective", False)
     assert_same_tilt(found, truth)
     assert abs(np.log(found.focal_widths / truth.focal_widths)) < found.focal_spread
+
+
+@pytest.mark.parametrize(("hfov_deg", "aspect"), [(122, 4 / 3), (105, 16 / 9), (90, 3 / 4)])
+def test_an_action_camera_is_known_by_its_bent_lines(hfov_deg, aspect):
+    truth = Camera("perspective", hfov_deg, aspect, -8, 3, is_fisheye=True)
+    found = estimate_camera(view(truth))
+    assert found.is_fisheye
+    assert_same_tilt(found, truth)
+    assert abs(np.log(found.focal_widths / truth.focal_widths)) < found.focal_spread
+    assert estimate_camera(view(truth), hfov_deg=hfov_deg).hfov_deg == hfov_deg
+    assert not estimate_camera(view(truth), projection="perspective").is_fisheye
+
+
+def test_a_fisheye_maps_its_points_there_and_back_and_its_edge_to_half_its_field():
+    level = Camera("perspective", 120, 4 / 3, is_fisheye=True)
+    assert level.to_angles(1, 0.5) == pytest.approx((60, 0))
+    tilted, uv = replace(level, pitch_deg=20, roll_deg=-9), np.random.default_rng(0).random((2, 50))
+    assert np.array(tilted.to_uv(*tilted.to_angles(*uv))) == pytest.approx(uv)
+    assert level.zoomed(0.3).focal_widths == pytest.approx(level.focal_widths * np.exp(0.3))
 
 
 def test_converging_uprights_make_the_focal_length_sure():
