@@ -12,7 +12,7 @@ _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "err
 _INLINE_OPTIONS: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False}
 
 _LABELLING = ("level_view", "observation", "sightings")
-_SIMULATOR = ("clutter", "misreading", "noise", "streetscape")
+_SIMULATOR = ("clutter", "ground", "misreading", "noise", "streetscape")
 # A package's kernels are made from its own entry and from those above it.
 _SOURCES = {
     "vision": ["gisdata/classes.py", *(f"locator/vision/{name}.py" for name in _LABELLING)],

@@ -130,6 +130,9 @@ def add_clutter(
             _add_avenue(canvas, world, xy_m, street, edge_m + side * uniform(0.5, 6), trees)
         if chance(0.2 + 0.4 * harshness):
             _add_parked(canvas, street, edge_m + side * uniform(-1.0, 2.0))
+        if chance(0.15):  # railings, and parked bicycles that pass for them
+            kerb_m, heights_m = edge_m + side * uniform(0.5, 3), (0.0, uniform(0.8, 1.3))
+            _paint_line(canvas, street.bearing_rad, kerb_m, _stretch(), heights_m, 0.1, Label.FENCE)
         for _ in range(poisson(harshness * (0.15 + 0.8 * openness))):
             offset_m = edge_m + side * lognormal(np.log(3.0), 0.8)
             kind, heights_m = random(), (0.0, uniform(0.8, 2.6))
@@ -235,6 +238,12 @@ def _add_structures(
         along_m, heights_m = (middle_m - half_m, middle_m + half_m), (0.0, uniform(6, 18))
         offset_m = uniform(30, 160)
         _paint_line(canvas, uniform(0, 2 * np.pi), offset_m, along_m, heights_m, 0.35, Label.TREE)
+    if chance(0.15 * harshness):  # a canopy, a gantry, scaffolding or a lorry, close by
+        offset_m, start_m = (1 if chance(0.5) else -1) * uniform(2.5, 12), normal(-4, 8)
+        low_m = uniform(2.8, 6) * chance(0.5)
+        along_m, heights_m = (start_m, start_m + uniform(2, 16)), (low_m, low_m + uniform(3, 8))
+        label = Label.BUILDING if chance(0.7) else Label.VEHICLE
+        _paint_line(canvas, street.bearing_rad, offset_m, along_m, heights_m, 0.1, label)
     on_bridge = ground_at(world, xy_m[0], xy_m[1]) & BRIDGE_BIT
     if on_bridge and chance(0.7):
         for offset_m in (-street.left_m - uniform(0, 3), street.right_m + uniform(0, 3)):

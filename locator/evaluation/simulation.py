@@ -23,13 +23,15 @@ def simulate_observation(
     grid_heading_deg: float,
     camera: Camera,
     rng: np.random.Generator,
-    harshness: float = USUAL_HARSHNESS,
+    harshness: ArrayLike = USUAL_HARSHNESS,
 ) -> Observation:
+    """`harshness` is one number, or one each for the map's errors, clutter and misreading."""
+    harshnesses = np.full(3, harshness, float)
     pose = np.append(np.asarray(xy_m, float), np.radians(grid_heading_deg))
     view = invent_view(
-        world, pose, rng.uniform(*CAMERA_HEIGHTS_M), 512, float(harshness), int(rng.integers(2**31))
+        world, pose, rng.uniform(*CAMERA_HEIGHTS_M), 512, harshnesses, int(rng.integers(2**31))
     )
-    pitch_deg, roll_deg = rng.normal(0, TILT_SPREAD_DEG * harshness, 2)
+    pitch_deg, roll_deg = rng.normal(0, TILT_SPREAD_DEG * harshnesses[-1], 2)
     actual = replace(
         camera.zoomed(rng.normal(0, camera.focal_spread)),
         pitch_deg=camera.pitch_deg + pitch_deg,

@@ -1,6 +1,7 @@
 """Inventing a street that the map could describe: all that a map leaves out, or has wrong.
 
-`harshness` scales the errors and the clutter. Training draws it from TRAINING_HARSHNESS.
+A harshness scales each of the map's errors, the clutter and the detector's mistakes. Training draws
+them from TRAINING_HARSHNESS.
 """
 
 import numpy as np
@@ -9,12 +10,12 @@ from numpy.typing import NDArray
 
 from locator.compiled import compiled
 from locator.evaluation.clutter import add_clutter, chance, invent_tree, roadside
+from locator.evaluation.ground import invent_ground
 from locator.evaluation.misreading import mislabel, smudge
 from locator.evaluation.noise import draw, draw_spread, draw_wave
 from locator.matching.rays import NO_BUILDING, cast, fan, points_near
-from locator.matching.render import POINT_LABEL, Canvas, paint_ground, paint_pole, paint_span
-from locator.matching.world import BRIDGE_BIT, Ground, World, ground_at
-from locator.vision.level_view import ROWS
+from locator.matching.render import POINT_LABEL, Canvas, paint_pole, paint_span
+from locator.matching.world import World
 from locator.vision.observation import Label
 
 TRAINING_HARSHNESS = (0.3, 1.0)
@@ -22,58 +23,26 @@ TRAINING_HARSHNESS = (0.3, 1.0)
 
 @compiled
 def invent_view(
-    world: World, pose: NDArray, camera_height_m: float, columns: int, harshness: float, seed: int
+    world: World,
+    pose: NDArray,
+    camera_height_m: float,
+    columns: int,
+    harshnesses: NDArray,
+    seed: int,
 ) -> NDArray[np.uint8]:
     """A level view from `pose`: x, y and grid heading in radians."""
     np.random.seed(seed)
-    x_m, y_m, heading_rad = pose
-    on_bridge = ground_at(world, x_m, y_m) & BRIDGE_BIT
-    # Roads are mapped as lines of a guessed width, so the ground is drawn shifted and scaled.
-    ground = paint_ground(
-        world,
-        x_m + normal(0, 0.8 * harshness),
-        y_m + normal(0, 0.8 * harshness),
-        heading_rad,
-        camera_height_m * lognormal(0, 0.22 * harshness) * (uniform(1, 1.8) if on_bridge else 1),
-        columns,
-        ROWS,
-        _invent_surfaces(harshness),
-    )
-    canvas = Canvas(ground.labels, ground.depth_m, heading_rad, camera_height_m)
+    x_m, y_m, _ = pose
+    harshness, clutter, misreading = harshnesses
+    canvas = invent_ground(world, pose, camera_height_m, columns, harshness)
     walls_m = _add_buildings(canvas, world, x_m, y_m, harshness, seed)
     trees = (lognormal(np.log(12.5), 0.28), 0.9 if chance(0.3) else 0.05)
     mapped_trees = _add_mapped_points(canvas, world, x_m, y_m, trees, harshness)
     street = roadside(world, x_m, y_m)
-    add_clutter(canvas, world, (x_m, y_m), street, walls_m, trees, mapped_trees, harshness)
-    mislabel(canvas.labels, harshness)
-    smudge(canvas.labels, harshness, seed)
+    add_clutter(canvas, world, (x_m, y_m), street, walls_m, trees, mapped_trees, clutter)
+    mislabel(canvas.labels, misreading)
+    smudge(canvas.labels, misreading, seed)
     return canvas.labels
-
-
-@compiled
-def _invent_surfaces(harshness: float) -> NDArray[np.uint8]:
-    """[patch, Ground value]: the label that each kind of ground gets."""
-    labels = np.empty((16, 8), np.uint8)
-    green, asphalt = random() ** 3, random() ** 2
-    road_as_path = harshness * random() ** 2.5
-    path_as_road = uniform(0, 0.9)
-    water_seen = 0.0 if chance(0.15 * harshness) else uniform(0.5, 1.3)
-    rail_seen = 0.0 if chance(0.8) else random()
-    grass_seen = 0.1 if chance(0.12 * harshness) else uniform(0.6, 1.3)
-    for patch in labels:
-        paved = Label.ROAD if chance(asphalt) else Label.PATH
-        patch[:] = Label.GRASS.value if chance(green) else paved.value
-        patch[Ground.ROAD.value] = Label.PATH.value if chance(road_as_path) else Label.ROAD.value
-        patch[Ground.PATH.value] = Label.ROAD.value if chance(path_as_road) else Label.PATH.value
-        patch[Ground.RAIL.value] = (
-            Label.RAIL.value if chance(rail_seen) else patch[Ground.ROAD.value]
-        )
-        if chance(water_seen):
-            patch[Ground.WATER.value] = Label.WATER.value
-        if chance(grass_seen):
-            patch[Ground.GRASS.value] = Label.GRASS.value if chance(0.9) else Label.TREE.value
-            patch[Ground.WOOD.value] = Label.GRASS.value if chance(0.5) else Label.TREE.value
-    return labels
 
 
 @compiled
@@ -87,6 +56,8 @@ def _add_buildings(
     usual_m = uniform(11, 24) if chance(0.7) else uniform(4.5, 12)
     house_spread, block_spread = harshness * uniform(0.02, 0.22), harshness * uniform(0.02, 0.3)
     block_rad, gables = uniform(0, np.pi), 2.2 * random() * random()
+    hipped = random() if chance(0.6 if usual_m < 11 else 0.15) else 0.0
+    towers = 0.12 * harshness * random() ** 2  # and spires, lift shafts and tall gables
     gone = 0.1 * harshness * random() ** 3
     horizon_m, horizon_label = 0.0, Label.BUILDING
     for column in range(columns):
@@ -95,7 +66,7 @@ def _add_buildings(
             horizon_label = Label.BUILDING if chance(0.5) else Label.TREE
         paint_span(canvas, column, 400.0, -2.0, horizon_m, horizon_label)
     for layer in range(3):
-        last, height_m, shift_m = NO_BUILDING, 0.0, 0.0
+        last, height_m, shift_m, start, end = NO_BUILDING, 0.0, 0.0, 0, 0
         for column in range(columns):
             number, range_m = building[column, layer], distance_m[column, layer]
             if number == NO_BUILDING:
@@ -103,7 +74,8 @@ def _add_buildings(
             key = number + seed
             east_m, north_m = directions[column, 0] * range_m, directions[column, 1] * range_m
             along_m = east_m * np.sin(block_rad) + north_m * np.cos(block_rad)
-            if number != last:
+            if number != last or column == end:
+                start, end = _run_of(building[:, layer], column)
                 last, shift_m = number, 0.35 * harshness * draw_spread(key, 1)
                 block = int((east_m + 9000) // 90) * 977 + int((north_m + 9000) // 90) + seed
                 height_m = _invent_height(world, number, key, usual_m, house_spread)
@@ -119,9 +91,25 @@ def _add_buildings(
             # Gables, dormers and chimneys: a zigzag along the street.
             phase = (along_m / (4 + 10 * draw(key, 6)) + draw(key, 7)) % 1
             top_m += gables * draw(key, 8) * min(top_m / 8, 1.5) * (1 - 4 * abs(phase - 0.5))
+            if draw(key + 7919 * int((along_m + 9000) // 6), 19) < towers:
+                top_m *= 1.1 + 0.7 * draw(key, 32) ** 2
+            if draw(key, 17) < hipped:  # the roof falls to its eaves at both ends
+                inset_m = min(column - start + 0.5, end - column - 0.5) * range_m * 6.28 / columns
+                top_m -= max(min(0.45 * top_m, 2 + 3 * draw(key, 18)) - 0.8 * inset_m, 0)
             range_m = max(range_m + shift_m, 0.7)
             paint_span(canvas, column, range_m, 0.0, max(top_m, 2.2), Label.BUILDING)
     return distance_m[:, 0].copy()
+
+
+@compiled
+def _run_of(building: NDArray, column: int) -> tuple[int, int]:
+    """The columns that show the same building as this one, past the circle's ends if need be."""
+    start, end, columns = column, column + 1, len(building)
+    while end - start < columns and building[start - 1] == building[column]:
+        start -= 1
+    while end - start < columns and building[end % columns] == building[column]:
+        end += 1
+    return start, end
 
 
 @compiled
@@ -148,6 +136,8 @@ def _add_mapped_points(
 ) -> int:
     """Returns how many trees the map has nearby."""
     felled, noticed = harshness * uniform(0.02, 0.3), uniform(0.2, 1.0)
+    if chance(0.1 * harshness):  # replanted since the register was made
+        felled = uniform(0.4, 1.0)
     points = points_near(world, x_m, y_m, 110.0)
     tree_count = 0
     for point in range(len(points)):

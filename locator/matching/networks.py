@@ -15,7 +15,7 @@ from locator.matching.view_features import FEATURES, GROUND_START, PER_RAY, RAYS
 
 
 class Ring(nn.Module):
-    """Residual convolutions around the circle, each told the average of the whole view."""
+    """Gated residual convolutions around the circle, each told the average of the whole view."""
 
     def __init__(self, features: int, width: int, strides: tuple[int, ...]) -> None:
         super().__init__()
@@ -24,22 +24,26 @@ class Ring(nn.Module):
         self.stem = nn.Linear(features, width)
         self.near = nn.ModuleList(nn.Linear(3 * width, hidden, bias=False) for _ in strides)
         self.whole = nn.ModuleList(nn.Linear(width, hidden) for _ in strides)
+        self.own = nn.ModuleList(nn.Linear(width, hidden) for _ in strides)
         self.back = nn.ModuleList(nn.Linear(hidden, width, bias=False) for _ in strides)
 
     def forward(self, features: Tensor, visible: Tensor | None = None) -> Tensor:
         state = self.stem(features)
-        for stride, near, whole, back in zip(
-            self.strides, self.near, self.whole, self.back, strict=True
+        for stride, near, whole, own, back in zip(
+            self.strides, self.near, self.whole, self.own, self.back, strict=True
         ):
-            if visible is None:
-                average = state.mean(1, keepdim=True)
-            else:
-                visible = visible.to(state.dtype)
-                state = state * visible
-                average = state.sum(1, keepdim=True) / (visible.sum(1, keepdim=True) + 1)
-            around = torch.cat([state.roll(stride, 1), state, state.roll(-stride, 1)], -1)
-            state = state + back(functional.relu(near(around) + whole(average)))
+            normal = functional.layer_norm(state, state.shape[-1:]).to(state.dtype)
+            if visible is not None:
+                normal = normal * visible.to(state.dtype)
+            around = torch.cat([normal.roll(stride, 1), normal, normal.roll(-stride, 1)], -1)
+            gate = functional.silu(near(around) + whole(_average(normal, visible)))
+            state = state + back(gate * own(normal))
         return state
+
+
+def _average(masked: Tensor, visible: Tensor | None) -> Tensor:
+    count = masked.shape[1] if visible is None else visible.sum(1, keepdim=True) + 1
+    return masked.sum(1, keepdim=True) / count
 
 
 def visible_sectors(view: Tensor) -> Tensor:
@@ -53,17 +57,23 @@ class Shortlister(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.view_ring, self.view_out = Ring(FEATURES, 96, (1, 2, 4)), nn.Linear(96, CHANNELS)
-        self.map_ring, self.map_out = Ring(FEATURES, 64, (1, 2)), nn.Linear(64, CHANNELS)
+        self.view_ring = Ring(FEATURES, 192, (1, 2, 4, 8, 1, 2, 4))
+        self.view_out = nn.Linear(192, CHANNELS + 1)
+        # Small, since it runs on every scene of a city.
+        self.map_ring, self.map_out = Ring(FEATURES, 64, (1, 2, 4)), nn.Linear(64, CHANNELS)
         angles = torch.outer(torch.arange(1, HARMONICS + 1), torch.arange(SECTORS))
         angles = angles * (2 * torch.pi / SECTORS)
         waves = torch.cat([torch.full((1, SECTORS), 0.5), angles.cos(), angles.sin()])
         self.register_buffer("waves", waves, persistent=False)
 
-    def embed_view(self, view: Tensor) -> Tensor:
-        """[view, wave, channel]; its length says how sure the view can be."""
+    def embed_view(self, view: Tensor) -> tuple[Tensor, Tensor]:
+        """[view, wave, channel], whose length says how sure the view can be, and its usual score.
+
+        Less the usual score, a scene's is a log likelihood ratio that means the same in any city.
+        """
         visible = visible_sectors(view)
-        return (self.waves @ (self.view_out(self.view_ring(view, visible)) * visible)).float()
+        series = (self.waves @ (self.view_out(self.view_ring(view, visible)) * visible)).float()
+        return series[..., :CHANNELS], series[:, 0, CHANNELS] / 4
 
     def embed_map(self, scene: Tensor) -> Tensor:
         """[scene, wave, channel], of unit length and within what a byte holds."""
@@ -83,11 +93,11 @@ class Verifier(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        width = 80
+        width = 160
         features = 2 * FEATURES + _PAIR_FEATURES * RAYS_PER_SECTOR
-        self.ring = Ring(features, width, (1, 2, 4, 1))
+        self.ring = Ring(features, width, (1, 2, 4, 8, 1, 2, 1))
         self.votes = nn.Linear(width, 8)
-        self.overall = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 8))
+        self.overall = nn.Sequential(nn.Linear(width, width), nn.SiLU(), nn.Linear(width, 8))
 
     def forward(self, view: Tensor, scene: Tensor, bearing_rad: Tensor) -> Tensor:
         """[pose, output] in OUTPUT_UNITS, from some or all sectors and their bearings."""
@@ -109,7 +119,7 @@ class Verifier(nn.Module):
             stretch * sine,
             height,
         ]
-        overall = self.overall(state.sum(1) / count.to(state.dtype)).float()
+        overall = self.overall(_average(state, visible)[:, 0]).float()
         return torch.stack(outputs, -1).sum(1) / count + overall
 
 

@@ -2,12 +2,16 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from gisdata.geometry import CityFrame
 from locator.compiled import compiled
-from locator.matching.results import PLACE_SEPARATION_M
+from locator.matching.results import HIT_RADIUS_M, PLACE_SEPARATION_M
 
 HEAT_POINTS = 400
+_MARGIN = 1.01  # keeps places apart when their positions are rounded, or measured on a sphere
+_BLUR_M = 8.0  # a pose is only known to a few metres
+_OWN_FIT_SHARE = 0.1  # where poses hold about the same weight, the one that fits best is shown
 
 
 def best_first(scores: NDArray, count: int) -> NDArray[np.intp]:
@@ -22,8 +26,28 @@ def distinct_places(
 ) -> NDArray[np.intp]:
     """Positions of up to `count` rows, best first, with no better one of them nearby."""
     order = best_first(scores, 100 * count)  # more than fit around one place
-    # The margin keeps places apart when their positions are rounded, or measured on a sphere.
-    return order[_thin(xy_m[order].astype(np.float64), count, separation_m * 1.01)]
+    return order[_thin(xy_m[order].astype(np.float64), count, separation_m * _MARGIN)]
+
+
+def likeliest_places(
+    xy_m: NDArray, log_weights: NDArray, count: int
+) -> tuple[NDArray[np.intp], NDArray]:
+    """Up to `count` distinct rows, and the log of the weight within a hit of each.
+
+    A vague view fits a whole stretch of street, whose middle is a better answer than its best
+    pose. Each place takes the most weight that the places before it left.
+    """
+    apart_m = cdist(xy_m, xy_m)
+    hit_chance = (0.5 + (HIT_RADIUS_M - apart_m) / _BLUR_M).clip(0, 1)
+    left, merit = np.exp(log_weights - log_weights.max()), _OWN_FIT_SHARE * log_weights
+    rows, log_masses = [], []
+    while len(rows) < count and np.isfinite(merit).any():
+        around = np.log(hit_chance @ left + 1e-300) + log_weights.max()
+        rows.append(row := np.argmax(around + merit))
+        log_masses.append(around[row])
+        left *= 1 - hit_chance[row]
+        merit[apart_m[row] < _MARGIN * PLACE_SEPARATION_M] = -np.inf
+    return np.array(rows), np.array(log_masses)
 
 
 @compiled

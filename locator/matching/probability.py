@@ -1,7 +1,8 @@
 """The final score of each place, and the chance that the camera stood there.
 
-The places compete in a softmax with "somewhere else". Its weights are fitted on simulated
-searches, a share of which are made in the wrong town.
+The places compete in a softmax with "elsewhere in the area searched", "outside it", and "outside
+it, in streets much like these". Its weights are fitted on simulated searches, a share of which are
+made in the wrong area or town.
 """
 
 import json
@@ -9,45 +10,44 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
+from scipy.linalg import block_diag
 from scipy.special import logsumexp
 
-from locator.matching.results import HIT_RADIUS_M
-from locator.matching.sightline import Search, total_scores
+from locator.matching.sightline import Search
 from locator.matching.stamps import PROBABILITY_PATH
 
+REST_ROWS = ("elsewhere", "outside", "alike")
+_PLACE_TERMS = ("mass", "mass_by_views", "fit", "shortlist")
+_REST_TERMS = ("base", "by_views", "by_log_scenes", "by_shortlist", "by_runners_up")
 _TERMS = (
-    *("fit", "shortlist", "support"),
-    *("elsewhere", "by_views", "by_log_scenes", "by_shortlist", "by_runners_up"),
+    *_PLACE_TERMS,
+    *(f"{rest}_{term}" for rest in REST_ROWS for term in _REST_TERMS),
 )
 # A weight runs from its value for a narrow view to that for a full circle.
 TERMS = tuple(f"{view}_{term}" for view in ("narrow", "circle") for term in _TERMS)
 
 
 def evidence_terms(found: Search) -> NDArray:
-    """[place, term], and a last row for somewhere else."""
-    places, views = found.places, len(found.cameras[0])
-    share, scores = places.new_shares[0], total_scores(places)
-    terms = np.zeros((len(scores) + 1, len(_TERMS)))
-    terms[:-1, 0] = places.new_shares * places.fit_scores
-    terms[:-1, 1] = places.new_shares * places.shortlist_scores
-    terms[:-1, 2] = _support(found)
-    terms[-1, 3:] = [
+    """[place, term], and last the REST_ROWS."""
+    places, views, share = found.places, len(found.cameras[0]), found.places.new_shares[0]
+    own = [
+        found.log_masses,
+        found.log_masses * (1 - 1 / views),  # photos of one street are not independent witnesses
+        places.new_shares * places.fit_scores,
+        places.new_shares * places.shortlist_scores,
+    ]
+    rest = [
         1,
         views * share - 1,
         np.log(found.scene_count),
         found.shortlist_log_total * share,
-        scores[min(3, len(scores) - 1) : 20].mean(),
+        found.log_masses[min(3, len(found.log_masses) - 1) : 20].mean(),
     ]
-    width = found.coverage / views
+    terms, width = (
+        block_diag(np.column_stack(own), *[rest] * len(REST_ROWS)),
+        found.coverage / views,
+    )
     return np.hstack([terms * (1 - width), terms * width])
-
-
-def _support(found: Search) -> NDArray:
-    """How well the poses around each place fit: a vague view favours a broad peak."""
-    apart = cdist(found.places.xy_m, found.considered.xy_m) / HIT_RADIUS_M
-    around = total_scores(found.considered) / 2 - (1.25 * apart) ** 4
-    return np.logaddexp(logsumexp(around, axis=1), total_scores(found.places) / 2 - 2)
 
 
 @cache
@@ -59,7 +59,8 @@ def _weights() -> NDArray:
 def weigh_places(found: Search) -> tuple[NDArray, NDArray]:
     """Scores and probabilities."""
     logits = evidence_terms(found) @ _weights()
-    return logits[:-1], np.exp(logits[:-1] - logsumexp(logits))
+    scores = logits[: -len(REST_ROWS)]
+    return scores, np.exp(scores - logsumexp(logits))
 
 
 def pyramid_probabilities(count: int, scene_count: int) -> NDArray:

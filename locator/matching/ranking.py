@@ -16,7 +16,7 @@ from locator.matching.render import CAMERA_HEIGHT_M
 from locator.matching.results import RELIABLE_PROBABILITY, Candidate, Hints, Ranking, ViewPose
 from locator.matching.sightline import allowed_headings_rad, search, total_scores
 from locator.matching.stamps import VERIFIER_PATH, index_stamp, weights_version
-from locator.matching.together import join_ring, ring_camera, ring_order
+from locator.matching.together import first_copies, join_ring, ring_camera, ring_order
 from locator.matching.view_features import USUAL_CAMERA_HEIGHT_M
 from locator.threads import map_on_cores
 from locator.vision.camera import FULL_PANORAMA, Camera
@@ -64,7 +64,8 @@ def _rank_by_sightline(
     labels = [observation.labels for observation in observations if observation.labels is not None]
     if len(labels) < len(observations):
         raise ValueError("The sightline method needs a label for each pixel, not only boxes.")
-    cameras = [observation.camera for observation in observations]
+    kept, kept_of_photo = np.unique(first_copies(labels), return_inverse=True)
+    labels, cameras = [labels[n] for n in kept], [observations[n].camera for n in kept]
     answers = []
     if order := ring_order(labels, cameras):
         camera = ring_camera(cameras)
@@ -75,7 +76,8 @@ def _rank_by_sightline(
     # Edges can agree by chance, so a ring that finds nothing is taken apart again.
     if not answers or answers[0][0][0].probability < RELIABLE_PROBABILITY:
         answers.append(_search(index, scenes, labels, cameras, hints, top))
-    return max(answers, key=lambda answer: answer[0][0].probability)
+    candidates, heat = max(answers, key=lambda answer: answer[0][0].probability)
+    return [replace(c, views=tuple(c.views[n] for n in kept_of_photo)) for c in candidates], heat
 
 
 def _search(

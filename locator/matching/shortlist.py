@@ -23,7 +23,6 @@ from locator.threads import map_on_cores
 
 RING_RAD = np.arange(RAYS) * (2 * np.pi / RAYS)
 _SCAN_STRIDE = 3  # the scan tries every third heading
-_SAMPLE_BLOCKS = 400
 _BLOCKS_PER_TASK = 2048
 
 
@@ -34,17 +33,15 @@ class Shortlist(NamedTuple):
     log_total: float  # of exp(score) over all the scenes searched
 
 
-def embed_views(features: NDArray[np.float32]) -> NDArray[np.float32]:
+def embed_view(shifted: NDArray[np.float32]) -> tuple[NDArray[np.float32], float]:
+    """Its series and usual score. One shift alone depends on where the sectors happen to fall."""
     with torch.inference_mode():
-        return load_shortlister().embed_view(torch.from_numpy(features)).numpy()
-
-
-def _steady_series(shifted: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The mean over a view's shifts. One alone depends on where the sectors happen to fall."""
-    constant, cosines, sines = np.split(embed_views(shifted), [1, 1 + HARMONICS], axis=1)
+        series, usual = load_shortlister().embed_view(torch.from_numpy(shifted))
+    constant, cosines, sines = np.split(series.numpy(), [1, 1 + HARMONICS], axis=1)
     angles = np.outer(RING_RAD[: len(shifted)], np.arange(1, HARMONICS + 1))[..., None]
     back = (cosines + 1j * sines) * np.exp(-1j * angles)
-    return np.concatenate([constant, back.real, back.imag], axis=1).mean(axis=0, dtype=np.float32)
+    aligned = np.concatenate([constant, back.real, back.imag], axis=1)
+    return aligned.mean(axis=0, dtype=np.float32), float(usual.mean())
 
 
 def scan_scenes(
@@ -72,14 +69,14 @@ def make_shortlist(
     size: int,
 ) -> Shortlist:
     """`agreement[a, b, turn]` scores view b standing that many rays clockwise of view a."""
-    series = np.array([_steady_series(view) for view in shifted])
+    series, usuals = zip(*map(embed_view, shifted), strict=True)
+    usual = sum(usuals)
     headings_rad = [first_headings_rad] + [RING_RAD] * (len(series) - 1)
     priors = KIND_LOG_PRIOR[index.scene_kind[scenes]]
     totals = priors.copy()
     for view, allowed_rad in zip(series, headings_rad, strict=True):
         stride = _SCAN_STRIDE if len(allowed_rad) > 3 * _SCAN_STRIDE else 1
         totals += scan_scenes(index, scenes, view, allowed_rad[::stride])
-    usual = sum(_usual_score(index, view) for view in series)
 
     log_total = float(torch.from_numpy(totals).logsumexp(0)) - usual
     best = best_first(totals, size if len(series) == 1 else 4 * size)
@@ -100,13 +97,6 @@ def make_shortlist(
     return Shortlist(
         xy_m.astype(float), chosen_rad[kept], scores[kept].astype(float) - usual, log_total
     )
-
-
-def _usual_score(index: CityIndex, series: NDArray) -> float:
-    """Less this, a score is the log of how much likelier a scene is than the city's average."""
-    blocks = np.arange(len(index.descriptors))[:: len(index.descriptors) // _SAMPLE_BLOCKS + 1]
-    scores = best_scores(index.descriptors, blocks, series, heading_waves(RING_RAD[::_SCAN_STRIDE]))
-    return float(torch.from_numpy(scores).logsumexp((0, 1)) - np.log(scores.size))
 
 
 def _peaks(curves: NDArray, headings_rad: NDArray) -> tuple[NDArray, NDArray]:

@@ -9,32 +9,36 @@ from numpy.typing import NDArray
 from locator.matching.index import CityIndex
 from locator.matching.lenses import Lenses
 from locator.matching.networks import SCORE, ZOOM
-from locator.matching.places import best_first, distinct_places
+from locator.matching.places import best_first, distinct_places, likeliest_places
 from locator.matching.results import Hints
 from locator.matching.shortlist import RING_RAD, make_shortlist
 from locator.matching.together import new_shares, overlap_agreement
 from locator.matching.verification import Poses, corrected, corrected_camera, judge
-from locator.matching.view_features import RAYS, RAYS_PER_SECTOR, seen_rays
+from locator.matching.view_features import RAYS, seen_rays
 from locator.vision.camera import Camera
 
-SHORTLIST_SIZE = 2000
-ROUND_SIZES = (400, 120, 80)
-SHORTLIST_WEIGHT = 0.5  # while poses are being dropped; the final weights are fitted
-LEAST_PLACES = 40  # share the probability, however few the user asks for
+SHORTLIST_SIZE = 700
+ROUND_SIZES = (240, 100, 60)  # one for each other way to group the rays
+_FIT_WEIGHT, _SHORTLIST_WEIGHT = 0.7, 0.7  # the best on simulated searches
+_LEAST_HEADING_SHARE = 0.1  # a wrong place fits over about so much of the circle
+LEAST_PLACES = 30  # share the probability, however few the user asks for
 
 
 @dataclass(frozen=True)
 class Search:
-    places: Poses  # distinct, by total score
+    places: Poses  # distinct, likeliest first
+    log_masses: NDArray  # of the poses within a hit of each place
     cameras: list[list[Camera]]  # per place and view
-    considered: Poses  # for the heatmap
+    considered: Poses
     coverage: float  # the views' widths together, in turns
-    scene_count: int
+    scene_count: float  # those searched, times the share of the headings that was
     shortlist_log_total: float
 
 
 def total_scores(poses: Poses) -> NDArray[np.float64]:
-    return poses.new_shares * (poses.fit_scores + SHORTLIST_WEIGHT * poses.shortlist_scores)
+    return poses.new_shares * (
+        _FIT_WEIGHT * poses.fit_scores + _SHORTLIST_WEIGHT * poses.shortlist_scores
+    )
 
 
 def search(
@@ -48,44 +52,38 @@ def search(
     count = max(count, LEAST_PLACES)
     lenses = Lenses(labels, cameras)
     allowed_rad = allowed_headings_rad(index, scenes, hints, RING_RAD[1])
-    size = max(min(SHORTLIST_SIZE // len(labels), len(scenes) // 5), 15 * count)
-    considered, log_total = _first_poses(index, scenes, lenses, labels, allowed_rad, size)
+    size = max(SHORTLIST_SIZE // len(labels), 15 * count)
+    poses, log_total = _first_poses(index, scenes, lenses, labels, allowed_rad, size)
 
-    def refined(poses: Poses) -> Poses:
+    def refined(poses: Poses, shift: int) -> Poses:
         xy_m, headings_rad = corrected(index.world, poses.xy_m, poses.headings_rad, poses.verdicts)
         if hints.within is not None:
             xy_m = np.where(index.is_within(xy_m, hints.within)[:, None], xy_m, poses.xy_m)
         if hints.heading_deg is not None:
             headings_rad[:, 0] = headings_rad[:, 0].clip(allowed_rad[0], allowed_rad[-1])
         lens = lenses.zoomed(poses.lens, poses.verdicts[..., ZOOM].mean(axis=1))
-        verdicts = judge(index.world, lenses.features, lens, xy_m, headings_rad)
+        # Where the sectors happen to fall can alone make a place seem certain. So each round
+        # groups the rays anew, and averages its score with the last.
+        features, turned_rad = lenses.shifted[:, :, shift], headings_rad - RING_RAD[shift]
+        verdicts = judge(index.world, features, lens, xy_m, turned_rad)
+        verdicts[..., SCORE] = (verdicts[..., SCORE] + poses.verdicts[..., SCORE]) / 2
         return replace(poses, xy_m=xy_m, headings_rad=headings_rad, lens=lens, verdicts=verdicts)
 
-    poses = considered
-    for size in ROUND_SIZES:
+    for shift, size in zip((2, 1, 3), ROUND_SIZES, strict=True):
         scores = total_scores(poses)
-        # Many poses gather at the best place. Others must stay, for the rest of the list.
-        others = distinct_places(poses.xy_m, scores, max(size // 2, count * 3 // 2))
-        poses = refined(poses[np.union1d(best_first(scores, size // 2), others)])
-    poses = _steadied(index, lenses, poses)
-    poses = poses[distinct_places(poses.xy_m, total_scores(poses), count)]
+        # Many poses gather at the best place. Others must improve too, for the rest of the list.
+        rows = np.union1d(
+            best_first(scores, size // 2), distinct_places(poses.xy_m, scores, size // 2)
+        )
+        poses[rows] = refined(poses[rows], shift)
+    rows, log_masses = likeliest_places(poses.xy_m, total_scores(poses), count)
     fitted = [
         list(map(corrected_camera, lenses.cameras[lens], verdicts))
-        for lens, verdicts in zip(poses.lens, poses.verdicts, strict=True)
+        for lens, verdicts in zip(poses.lens[rows], poses.verdicts[rows], strict=True)
     ]
     coverage = seen_rays(lenses.features[lenses.log_priors.argmax()]).sum() / RAYS
-    return Search(poses, fitted, considered, coverage, len(scenes), log_total)
-
-
-def _steadied(index: CityIndex, lenses: Lenses, poses: Poses) -> Poses:
-    """Scores averaged over where the sectors fall, which alone can make a place seem certain."""
-    verdicts = poses.verdicts.copy()
-    for shift in range(1, RAYS_PER_SECTOR):
-        features, headings_rad = lenses.shifted[:, :, shift], poses.headings_rad - RING_RAD[shift]
-        again = judge(index.world, features, poses.lens, poses.xy_m, headings_rad)
-        verdicts[..., SCORE] += again[..., SCORE]
-    verdicts[..., SCORE] /= RAYS_PER_SECTOR
-    return replace(poses, verdicts=verdicts)
+    searched = len(scenes) * max(len(allowed_rad) / RAYS, _LEAST_HEADING_SHARE)
+    return Search(poses[rows], log_masses, fitted, poses, coverage, searched, log_total)
 
 
 def _first_poses(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations, permutations
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,13 +46,20 @@ def new_shares(features: NDArray, headings_rad: NDArray) -> NDArray[np.float64]:
     return np.maximum(covered.sum(axis=1), 1) / max(seen.sum(), 1)
 
 
+def first_copies(labels: Sequence[NDArray[np.uint8]]) -> list[int]:
+    """For each photo, the first one that shows the same. A copy is no more evidence."""
+
+    def is_copy(a: NDArray, b: NDArray) -> bool:
+        return a.shape == b.shape and (a == b).mean() > _SAME_PHOTO_AGREEMENT
+
+    return [next(n for n, other in enumerate(labels) if is_copy(other, own)) for own in labels]
+
+
 def ring_order(labels: Sequence[NDArray[np.uint8]], cameras: Sequence[Camera]) -> list[int] | None:
     """Photos that continue each other all the way round, clockwise from the first."""
     if len(labels) not in _RING_SIZES or any(c.projection != "perspective" for c in cameras):
         return None
     if len({image.shape for image in labels}) > 1:
-        return None
-    if any((a == b).mean() > _SAME_PHOTO_AGREEMENT for a, b in combinations(labels, 2)):
         return None
     rows = np.linspace(0, len(labels[0]) - 1, _EDGE_ROWS).astype(int)
     left = np.array([image[rows, 0] for image in labels])

@@ -29,8 +29,7 @@ from locator.threads import map_on_cores
 from locator.vision.camera import Camera
 
 _BATCH = 64
-_FRONT_SECTORS = torch.arange(-6, 6) % SECTORS  # all that most photos cover
-_SECTOR_RAD = (torch.arange(SECTORS) * RAYS_PER_SECTOR + 1.5) * (2 * torch.pi / RAYS)
+_FRONT_SECTORS = 12  # all that most photos cover
 
 
 @dataclass(frozen=True)
@@ -45,17 +44,24 @@ class Poses:
     def __getitem__(self, rows: NDArray) -> "Poses":
         return Poses(*(getattr(self, field.name)[rows] for field in fields(self)))
 
+    def __setitem__(self, rows: NDArray, poses: "Poses") -> None:
+        for field in fields(self):
+            getattr(self, field.name)[rows] = getattr(poses, field.name)
+
     @property
     def fit_scores(self) -> NDArray[np.float64]:
         return self.verdicts[..., SCORE].sum(axis=1)
 
 
-def run_verifier(network: Callable[..., Tensor], view: Tensor, scene: Tensor) -> Tensor:
-    """Leaves out the sectors behind the camera when no view sees them."""
-    is_seen = visible_sectors(view)[..., 0].amax(0)
-    if is_seen[_FRONT_SECTORS].sum() < is_seen.sum():
-        return network(view, scene, _SECTOR_RAD)
-    return network(view[:, _FRONT_SECTORS], scene[:, _FRONT_SECTORS], _SECTOR_RAD[_FRONT_SECTORS])
+def run_verifier(
+    network: Callable[..., Tensor], view: Tensor, scene: Tensor, is_narrow: bool
+) -> Tensor:
+    """For narrow views, it leaves out the sectors behind the camera."""
+    sectors = torch.arange(SECTORS, device=view.device)
+    if is_narrow:
+        sectors = sectors.roll(_FRONT_SECTORS // 2)[:_FRONT_SECTORS]
+        view, scene = view[:, sectors], scene[:, sectors]
+    return network(view, scene, (sectors * RAYS_PER_SECTOR + 1.5) * (2 * torch.pi / RAYS))
 
 
 def judge(
@@ -63,6 +69,8 @@ def judge(
 ) -> NDArray:
     """[pose, view, output], from features as [lens, view, sector, feature]."""
     network = load_verifier()
+    behind = torch.from_numpy(features)[:, :, _FRONT_SECTORS // 2 : -_FRONT_SECTORS // 2]
+    is_narrow = (visible_sectors(behind).amax((0, 2, 3)) == 0).tolist()
 
     def judge_batch(start: int) -> NDArray:
         part, verdicts = slice(start, start + _BATCH), []
@@ -70,7 +78,9 @@ def judge(
             scene = describe_poses(world, np.column_stack([xy_m[part], heading_rad]))
             seen = torch.from_numpy(features[lens[part], view])
             with torch.inference_mode(), fast_precision():
-                verdicts.append(run_verifier(network, seen, torch.from_numpy(scene)))
+                verdicts.append(
+                    run_verifier(network, seen, torch.from_numpy(scene), is_narrow[view])
+                )
         return np.stack(verdicts, axis=1)
 
     return (

@@ -1,5 +1,6 @@
 """Training the shortlister: each view must pick its scene and heading out of a batch."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -9,58 +10,73 @@ from torch.nn import functional
 
 from locator.matching.networks import Shortlister
 from locator.matching.results import HIT_RADIUS_M
-from locator.matching.scan import HARMONICS
+from locator.matching.scan import DESCRIPTOR_BYTES, HARMONICS
 from locator.matching.training.examples import GROUP, Examples, kept_layers
 from locator.matching.training.fitting import fit
-from locator.precision import fast_precision
+from locator.matching.training.hardware import DEVICE, precision, upload
 
-_BATCH = 384
 _HEADINGS = 24
 
 
-def turned(series: Tensor, headings: int) -> Tensor:
-    """[view, heading, value]: the views' series, to be multiplied with scenes' at each heading."""
-    angles = torch.outer(torch.arange(headings), torch.arange(1, HARMONICS + 1))
-    angles = (angles * (2 * torch.pi / headings))[..., None]
+def turned(series: Tensor, headings_rad: Tensor) -> Tensor:
+    """[view, heading, value]: the views' series, to be multiplied with `flattened` scenes."""
+    angles = (headings_rad[..., None] * torch.arange(1, HARMONICS + 1, device=DEVICE))[..., None]
     constant, cosines, sines = series[:, None].split([1, HARMONICS, HARMONICS], 2)
     parts = [
-        constant.expand(-1, headings, -1, -1),
+        constant.expand(-1, headings_rad.shape[-1], -1, -1),
         cosines * angles.cos() - sines * angles.sin(),
         sines * angles.cos() + cosines * angles.sin(),
     ]
-    return torch.cat(parts, 2).flatten(2)
+    return flattened(torch.cat(parts, 2))
 
 
-def train_shortlister(examples: Examples, steps: int, checkpoint: Path, rate: float) -> None:
-    torch.manual_seed(0)
-    rng = np.random.default_rng(steps)
+def flattened(series: Tensor) -> Tensor:
+    """Padded to a length that a GPU multiplies quickly."""
+    return functional.pad(series.flatten(-2), (0, -DESCRIPTOR_BYTES % 8))
+
+
+def ring_rad(count: int) -> Tensor:
+    return torch.arange(count, device=DEVICE) * (2 * torch.pi / count)
+
+
+def train_shortlister(
+    examples: Examples, batch: int, minutes: float, checkpoint: Path
+) -> Shortlister:
     network = Shortlister()
 
-    @torch.compile
-    def log_chances(views: Tensor, scenes: Tensor, ignored: Tensor) -> Tensor:
-        queries = turned(network.embed_view(views.float()), _HEADINGS)
-        keys = network.embed_map(scenes.float()).flatten(1)
-        scores = (queries @ keys.T).float()
+    @torch.compile(disable=DEVICE == "cpu")
+    def losses_of(views: Tensor, scenes: Tensor, truth: Tensor) -> dict[str, Tensor]:
+        world, x_m, y_m, heading_rad, is_photo = truth.T
+        series, usual = network.embed_view(views.float())
+        queries = turned(series, heading_rad[:, None] + ring_rad(_HEADINGS))
+        keys = flattened(network.embed_map(scenes.float()))
+        is_near = torch.hypot(x_m - x_m[:, None], y_m - y_m[:, None]) < HIT_RADIUS_M
+        is_same_place = is_near & (world == world[:, None])
         right = (queries[:, 0] * keys).sum(-1)
-        wrong = (scores - 1e4 * ignored[:, None]).flatten(1).logsumexp(1)
-        return functional.logsigmoid(right - wrong - 2)  # a city has far more rivals than a batch
-
-    def next_losses() -> dict[str, Tensor]:
-        groups = rng.choice(len(examples.records) // GROUP, _BATCH // GROUP, replace=False)
-        picks = (groups[:, None] * GROUP + np.arange(GROUP)).ravel()
-        records = examples.records[picks]
-        where_m = torch.from_numpy(records["scene_xy_m"] + 1e5 * records["world"][:, None])
-        is_same_place = torch.cdist(where_m, where_m) < HIT_RADIUS_M
-        scenes = torch.from_numpy(examples.scenes[picks]) * kept_layers(_BATCH, rng).half()
-        with fast_precision():
-            losses = -log_chances(
-                torch.from_numpy(examples.views[picks]), scenes, is_same_place.float()
-            )
-        is_photo = torch.from_numpy(records["is_photo"].copy())
+        scores = (queries @ keys.T).float() - 1e4 * is_same_place[:, None]
+        wrong = scores.logsumexp(2).logsumexp(1)
+        losses = functional.softplus(wrong + 2 - right)  # a city has far more rivals than a batch
+        # It pulls both ways: left free, a view's scores drift up together and lose their precision.
+        level = functional.smooth_l1_loss(usual, wrong - math.log(len(keys) * _HEADINGS))
         return {
-            "loss": losses.mean(),
-            "panoramas": losses[~is_photo].mean(),
-            "photos": losses[is_photo].mean(),
+            "loss": losses.mean() + 0.2 * level + 1e-3 * usual.square().mean(),
+            "panoramas": (losses * (1 - is_photo)).sum() / (1 - is_photo).sum(),
+            "photos": (losses * is_photo).sum() / is_photo.sum(),
+            "level": level,
         }
 
-    fit(network, next_losses, steps, checkpoint, rate)
+    def next_losses() -> dict[str, Tensor]:
+        renew(batch)
+        groups = examples.rng.choice(len(examples) // GROUP, batch // GROUP, replace=False)
+        picks = (groups[:, None] * GROUP + np.arange(GROUP)).ravel()
+        records, slots = examples.records[picks], upload(picks)
+        columns = [records["world"], records["scene_xy_m"], records["pose"][:, 2]]
+        truth = upload(np.column_stack([*columns, records["is_photo"]]), torch.float)
+        scenes = examples.scenes[slots] * kept_layers(len(picks))
+        with precision():
+            return losses_of(examples.views[slots], scenes, truth)
+
+    with examples.renewing() as renew:
+        renew(batch)
+        fit(network, next_losses, minutes, checkpoint)
+    return network

@@ -1,6 +1,13 @@
-"""Training the verifier: a view's true pose against the shortlister's mistakes."""
+"""Training the verifier: a view's true pose against the shortlister's mistakes.
 
+As in a search, each line-up is judged several times, and its poses move as the verifier says.
+No round is judged twice, even if the GPU must wait: the network would learn its answers by heart.
+"""
+
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,91 +15,100 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from locator.evaluation.clutter import roadside
+from locator.matching.map_features import describe_poses
 from locator.matching.networks import OUTPUT_UNITS, SCORE, Verifier
 from locator.matching.results import HIT_RADIUS_M
 from locator.matching.training.examples import Examples, kept_layers
 from locator.matching.training.fitting import fit
-from locator.matching.training.rivals import RIVALS
+from locator.matching.training.hardware import DEVICE, WORKERS, precision, upload
+from locator.matching.training.rivals import Lineup, Rivals
 from locator.matching.verification import corrected, run_verifier
 from locator.matching.view_features import USUAL_CAMERA_HEIGHT_M
-from locator.precision import fast_precision
 
-_BATCH = 48
-_RIVALS_PER_STEP = 4
+_ROUNDS = 3
 
 
-def train_verifier(
-    examples: Examples, rivals: NDArray, steps: int, checkpoint: Path, rate: float
-) -> None:
-    """Rivals move as the verifier says, as in a search, so they get harder over time."""
-    torch.manual_seed(0)
-    rng = np.random.default_rng(steps)
-    network = Verifier()
-    fast_network = torch.compile(network, dynamic=False)
-    kinds = [np.flatnonzero(examples.records["is_photo"] == is_photo) for is_photo in (False, True)]
+class Round(NamedTuple):
+    lineup: Lineup
+    number: int
+    slots: Tensor
+    scenes: Tensor  # [view, entry, sector, feature]
+    is_rival: Tensor  # false too for one that has moved onto the truth
+    corrections: Tensor  # what the first entry's verdict should be
 
-    def losses_of(members: NDArray) -> tuple[Tensor, Tensor, Tensor]:
-        picks = members[rng.integers(len(members), size=_BATCH)]
-        records = examples.records[picks]
-        slots = (picks[:, None], rng.permutation(RIVALS)[:_RIVALS_PER_STEP])
-        near = _near(records, rng)
-        poses = np.concatenate(
-            [near[:, None], _near_miss(examples, records, rng)[:, None], rivals[slots]], 1
-        )
-        each = poses.shape[1]
-        scenes = examples.describe(records["world"].repeat(each), poses.reshape(-1, 3))
-        kept = kept_layers(_BATCH, rng).repeat_interleave(each, 0)
-        views = torch.from_numpy(examples.views[picks]).float().repeat_interleave(each, 0)
-        with fast_precision():
-            outputs = run_verifier(fast_network, views, torch.from_numpy(scenes).mul_(kept))
-        outputs = outputs.unflatten(0, (_BATCH, each))
-        verdicts = outputs[:, 2:].detach().numpy() * OUTPUT_UNITS
-        rivals[slots] = _moved(examples, records["world"], poses[:, 2:], verdicts)
 
-        scores = outputs[..., SCORE]
-        ranking = -scores.log_softmax(1)[:, 0].mean()
-        # This part makes a score mean the same in every search.
-        level = (
-            functional.softplus(-scores[:, 0]) + functional.softplus(scores[:, 1:]).sum(1)
-        ).mean()
-        errors = outputs[:, 0, 1:] - torch.from_numpy(_corrections(records, near))
-        return ranking, level, (errors**2 + 0.04).sqrt().mean()
+def train_verifier(rivals: Rivals, batch: int, minutes: float, checkpoint: Path) -> Verifier:
+    examples, network = rivals.examples, Verifier()
+    pending: dict[bool, deque[Future[Round]]] = {False: deque(), True: deque()}
+    pool = ThreadPoolExecutor(WORKERS)
+
+    @torch.compile(dynamic=False, disable=DEVICE == "cpu")
+    def judge(views: Tensor, scenes: Tensor, kept: Tensor, is_photo: bool) -> Tensor:
+        pair = views[:, None].expand_as(scenes), scenes * kept[:, None]
+        view, scene = (side.flatten(0, 1).float() for side in pair)
+        return run_verifier(network, view, scene, is_photo).unflatten(0, scenes.shape[:2])
+
+    def losses_of(is_photo: bool) -> Tensor:
+        queue = pending[is_photo]
+        while len(queue) < WORKERS:
+            queue.append(pool.submit(_set_up, examples, rivals.line_up(batch, is_photo)))
+        now = queue.popleft().result()
+        with precision():
+            outputs = judge(examples.views[now.slots], now.scenes, kept_layers(batch), is_photo)
+        if now.number < _ROUNDS:
+            queue.append(pool.submit(_move_on, examples, now, outputs.detach()))
+        return _losses(outputs, now)
 
     def next_losses() -> dict[str, Tensor]:
-        (ranking, level, pose), (photo_ranking, photo_level, photo_pose) = map(losses_of, kinds)
-        loss = ranking + photo_ranking + 0.4 * (level + photo_level) + 3 * (pose + photo_pose)
+        panoramas, photos = losses_of(False), losses_of(True)
+        ranking, level, pose = panoramas + photos
         return {
-            "loss": loss,
-            "panoramas": ranking,
-            "photos": photo_ranking,
-            "panorama_pose": pose,
-            "photo_pose": photo_pose,
+            "loss": ranking + 0.5 * level + 2 * pose,
+            "panoramas": panoramas[0],
+            "photos": photos[0],
+            "level": level,
+            "panorama_pose": panoramas[2],
+            "photo_pose": photos[2],
         }
 
-    fit(network, next_losses, steps, checkpoint, rate)
+    try:
+        fit(network, next_losses, minutes, checkpoint)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return network
 
 
-def _near(records: NDArray, rng: np.random.Generator) -> NDArray:
-    """The true pose as a search meets it: at its scene, or partly refined."""
-    scene_m = records["scene_xy_m"] - records["pose"][:, :2]
-    left = np.where(rng.random((len(records), 1)) < 0.45, 1.0, 0.3)
-    spread_deg = np.where(records["is_photo"], 4.0, 2.5)[:, None]
-    offsets = np.hstack(
-        [scene_m + rng.normal(0, 0.8, scene_m.shape), np.radians(rng.normal(0, spread_deg))]
+def _losses(outputs: Tensor, now: Round) -> Tensor:
+    logits = outputs[..., SCORE] + now.lineup.log_odds
+    right, wrong = logits[:, 0], logits[:, 1:].masked_fill(~now.is_rival, -1e4)
+    ranking = functional.softplus(wrong.logsumexp(1) - right)
+    # This part makes a score mean the same in every search.
+    level = functional.softplus(-right) + functional.softplus(wrong).sum(1)
+    errors = outputs[:, 0, 1:] - now.corrections
+    return torch.stack([ranking.mean(), level.mean(), (errors**2 + 0.04).sqrt().mean()])
+
+
+def _set_up(examples: Examples, lineup: Lineup, number: int = 1) -> Round:
+    records, poses = examples.records[lineup.picks], lineup.poses.cpu().double().numpy()
+    scenes = describe_poses(examples.worlds[records["world"][0]], poses.reshape(-1, 3))
+    off_m = np.linalg.norm(poses[:, 1:, :2] - records["pose"][:, None, :2], axis=-1)
+    return Round(
+        lineup,
+        number,
+        upload(lineup.picks),
+        upload(scenes, torch.half).unflatten(0, poses.shape[:2]),
+        upload(off_m > HIT_RADIUS_M),
+        upload(_corrections(records, poses[:, 0]), torch.float),
     )
-    return records["pose"] + left * offsets
 
 
-def _near_miss(examples: Examples, records: NDArray, rng: np.random.Generator) -> NDArray:
-    """Just too far along the same street."""
-    along_rad = np.array(
-        [roadside(examples.worlds[r["world"]], *r["pose"][:2]).bearing_rad for r in records]
-    )
-    away_m = HIT_RADIUS_M * rng.uniform(1, 3, len(records)) * rng.choice([-1, 1], len(records))
-    turn_rad = np.radians(rng.normal(0, 1, len(records)))
-    steps = np.column_stack([away_m * np.sin(along_rad), away_m * np.cos(along_rad), turn_rad])
-    return records["pose"] + steps
+def _move_on(examples: Examples, last: Round, outputs: Tensor) -> Round:
+    world = examples.worlds[examples.records["world"][last.lineup.picks[0]]]
+    poses = last.lineup.poses.cpu().double().numpy().reshape(-1, 3)
+    verdicts = outputs.cpu().numpy().reshape(len(poses), 1, -1) * OUTPUT_UNITS
+    moved = torch.from_numpy(np.hstack(corrected(world, poses[:, :2], poses[:, 2:], verdicts)))
+    lineup = last.lineup._replace(poses=moved.view(last.lineup.poses.shape))
+    return _set_up(examples, lineup, last.number + 1)
 
 
 def _corrections(records: NDArray, poses: NDArray) -> NDArray:
@@ -101,18 +117,8 @@ def _corrections(records: NDArray, poses: NDArray) -> NDArray:
     columns = [
         east_m * cosine - north_m * sine,
         east_m * sine + north_m * cosine,
-        np.degrees(turn_rad),
+        (np.degrees(turn_rad) + 180) % 360 - 180,
         *records["errors"].T,
         np.log(records["camera_height_m"] / USUAL_CAMERA_HEIGHT_M),
     ]
-    return (np.column_stack(columns) / OUTPUT_UNITS[1:]).astype(np.float32)
-
-
-def _moved(examples: Examples, worlds: NDArray, poses: NDArray, verdicts: NDArray) -> NDArray:
-    moved = np.empty_like(poses)
-    for number in np.unique(worlds):
-        here = worlds == number
-        flat, steps = poses[here].reshape(-1, 3), verdicts[here].reshape(-1, 1, len(OUTPUT_UNITS))
-        pose = corrected(examples.worlds[number], flat[:, :2], flat[:, 2:], steps)
-        moved[here] = np.hstack(pose).reshape(-1, *poses.shape[1:])
-    return moved
+    return np.column_stack(columns) / OUTPUT_UNITS[1:]
