@@ -7,6 +7,7 @@ x-geoloc: &geoloc
     DATABASE_URL: postgis://geoloc:${POSTGRES_PASSWORD:?set it to letters and digits}@postgis/geoloc
     CELERY_BROKER_URL: redis://redis
     GEOLOC_URL: ${GEOLOC_URL:-http://127.0.0.1:8000}
+    GEOLOC_WORLD_MODEL: ${GEOLOC_WORLD_MODEL:-}
     GEOLOC_DETECTOR: ${GEOLOC_DETECTOR:-default}
     GEOLOC_DETECTOR_CONFIG: ${GEOLOC_DETECTOR_CONFIG:-}
     GEOLOC_DETECTOR_CLASSES: ${GEOLOC_DETECTOR_CLASSES:-}

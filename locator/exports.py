@@ -56,11 +56,11 @@ def to_csv(search: Search) -> str:
     text.write("\ufeff")  # without it, Excel does not read UTF-8
     writer = csv.writer(text)
     writer.writerow(COLUMNS)
-    writer.writerows(map(_as_cell, row.values()) for row in _rows(search))
+    writer.writerows(map(as_cell, row.values()) for row in _rows(search))
     return text.getvalue()
 
 
-def _as_cell(value: object) -> object:
+def as_cell(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
     if not isinstance(value, str):
         return value

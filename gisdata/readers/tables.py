@@ -21,7 +21,7 @@ csv.field_size_limit(2**30)  # one WKT cell can hold a whole coastline
 
 def read(path: Path) -> Features:
     text = str(charset_normalizer.from_path(path, threshold=1e9, cp_isolation=_ENCODINGS).best())
-    delimiter, title_rows = _find_header(text)
+    delimiter, title_rows = find_header(text)
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
     )
@@ -46,7 +46,7 @@ def read(path: Path) -> Features:
     return Features(None, {name: table[:, at] for at, name in enumerate(names) if name})
 
 
-def _find_header(text: str) -> tuple[str, int]:
+def find_header(text: str) -> tuple[str, int]:
     """The delimiter and the number of rows above the header."""
     best, found = (False, 1), None
     for delimiter in _DELIMITERS:

@@ -11,7 +11,7 @@ from locator.analysis.comparing import Comparison
 from locator.analysis.models import Run
 from locator.analysis.results import Row, area_rows, feature_collection, reality_check, tables
 from locator.evaluation.metrics import METRICS
-from locator.exports import _as_cell
+from locator.exports import as_cell
 
 CONTENT_TYPES = {"csv": "text/csv", "geojson": "application/geo+json", "svg": "image/svg+xml"}
 Files = dict[str, Callable[[], str]]  # by name; each is written only when it is asked for
@@ -141,5 +141,5 @@ def _json(content: dict[str, Any]) -> str:
 
 def _csv(rows: list[Row]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows([rows[0], *(map(_as_cell, row.values()) for row in rows)])
+    csv.writer(text).writerows([rows[0], *(map(as_cell, row.values()) for row in rows)])
     return "\ufeff" + text.getvalue()  # without it, Excel does not read UTF-8

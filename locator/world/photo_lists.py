@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from gisdata.errors import GisError, about
 from gisdata.readers.position_columns import named_positions
-from gisdata.readers.tables import _find_header
+from gisdata.readers.tables import find_header
 from gisdata.readers.values import coordinate
 from locator.world.configurations import SCENES
 
@@ -99,7 +99,7 @@ def _rows(text: TextIO) -> Iterator[tuple[int, dict[str, str]]]:
         reader = csv.reader(text, delimiter="\t", quoting=csv.QUOTE_NONE)
         header, columns = [""] * _YFCC_WIDTH, _YFCC_COLUMNS
     else:
-        delimiter, title_rows = _find_header(sample)
+        delimiter, title_rows = find_header(sample)
         reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
         header = [name.strip() for name in next(islice(reader, title_rows, None))]
         columns = _columns(header)

@@ -8,6 +8,7 @@ from locator.management.searching import SearchCommand
 from locator.matching.ranking import METHODS, MOST_PHOTOS
 from locator.models import Search
 from locator.searching import Query
+from locator.vision.detector import load_detector
 from locator.vision.photos import PhotoError
 from locator.vision.seeing import CameraOverrides, see_photo
 
@@ -55,5 +56,11 @@ class Command(SearchCommand):
             raise ValueError(f"{', '.join(photos)}: {error}") from error
         seconds = {"detect": seen_s - started_s, "rank": time.perf_counter() - seen_s}
         self.tell_result(
-            result, hint, ", ".join(photos), file=photos[0], files=photos, seconds=seconds
+            result,
+            hint,
+            ", ".join(photos),
+            file=photos[0],
+            files=photos,
+            seconds=seconds,
+            detector=load_detector().version,
         )
