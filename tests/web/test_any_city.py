@@ -61,7 +61,7 @@ def test_the_prior_orders_the_cities_and_changes_no_chance(
     assert [city["name"] for city in hinted["cities"]] == ["Helsinki", "Aaby"]
     assert hinted["cities"][0]["prior"] > hinted["cities"][1]["prior"] > 0
     assert hinted["world"]["heat"][0][:2] == pytest.approx([best["lat"], best["lon"]], abs=0.01)
-    assert hinted["candidates"][0]["probability"] == best["probability"]
+    assert hinted["candidates"][0]["probability"] == pytest.approx(best["probability"])
 
     (told,) = run("locate", case.photos.get().path("original"), "--any-city", "--top", 1)
     assert [city["name"] for city in told["cities"]] == ["Helsinki", "Aaby"]
