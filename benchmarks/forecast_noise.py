@@ -67,7 +67,9 @@ def main() -> None:
         simulated[level] = errors = errors_of(bench, twins)
         means = (f"{value:.2f}" for value in np.nanmean(errors, axis=0))
         print_row(str(level), *means, f"{mismatch(real, errors):.2f}")
-    harshness = min(simulated, key=lambda level: mismatch(real, simulated[level]))
+    mismatches = {level: mismatch(real, errors) for level, errors in simulated.items()}
+    # Forecasts flatter, so a near tie goes to the harsher setting.
+    harshness = max(at for at, off in mismatches.items() if off < 1.1 * min(mismatches.values()))
 
     twins = [simulated_twin(bench, query, harshness, "ranked") for query in panoramas]
     accuracy = [accuracy_of(bench, "Real", panoramas), accuracy_of(bench, "Simulated", twins)]
