@@ -40,7 +40,8 @@ def likeliest_places(
     apart_m = cdist(xy_m, xy_m)
     hit_chance = (0.5 + (HIT_RADIUS_M - apart_m) / _BLUR_M).clip(0, 1)
     left, merit = np.exp(log_weights - log_weights.max()), _OWN_FIT_SHARE * log_weights
-    rows, log_masses = [], []
+    rows: list[np.intp] = []
+    log_masses = []
     while len(rows) < count and np.isfinite(merit).any():
         around = np.log(hit_chance @ left + 1e-300) + log_weights.max()
         rows.append(row := np.argmax(around + merit))

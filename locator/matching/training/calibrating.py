@@ -66,7 +66,8 @@ def _try_search(index: CityIndex, other: CityIndex, rng: np.random.Generator) ->
     if rng.random() < (0.5 if cameras[0].is_full_circle else 0.8):
         side_m = rng.lognormal(np.log(450), 0.8) + 30
         corner_m = xy_m - rng.uniform(10, side_m - 10, 2)
-        hints = Hints(within=tuple(index.frame.to_lonlat([corner_m, corner_m + side_m]).ravel()))
+        (west, south), (east, north) = index.frame.to_lonlat([corner_m, corner_m + side_m])
+        hints = Hints(within=(west, south, east, north))
     is_outside = rng.random() < OUTSIDE_SHARE
     if is_outside:
         # Another part of the same town is the closest look-alike.
