@@ -19,7 +19,7 @@ from locator.vision.camera import Camera
 
 SHORTLIST_SIZE = 700
 ROUND_SIZES = (240, 100, 60)  # one for each other way to group the rays
-_FIT_WEIGHT, _SHORTLIST_WEIGHT = 0.7, 0.7  # the best on simulated searches
+_FIT_WEIGHT, _SHORTLIST_WEIGHT = 0.7, 0.7  # simulated hits change little around these
 _LEAST_HEADING_SHARE = 0.1  # a wrong place fits over about so much of the circle
 LEAST_PLACES = 30  # share the probability, however few the user asks for
 
