@@ -29,7 +29,7 @@ from locator.analysis.serializers import (
     RunSerializer,
 )
 from locator.analysis.tasks import enqueue
-from locator.api.cases import MOST_UPLOAD_GB, NotStored, TooLarge
+from locator.api.cases import NotStored, refuse_if_too_large
 from locator.api.fields import or_refuse
 
 _BINARY = {(200, "*/*"): OpenApiTypes.BINARY}
@@ -79,8 +79,7 @@ class RunViewSet(
     @extend_schema(request=NewRunSerializer, responses={201: RunSerializer})
     def create(self, request: Request) -> Response:
         """Starts a run on a truth table and its photos, or on simulated views."""
-        if int(request.META.get("CONTENT_LENGTH") or 0) > MOST_UPLOAD_GB * 1e9:
-            raise TooLarge
+        refuse_if_too_large(request)
         given = NewRunSerializer(data=request.data)
         given.is_valid(raise_exception=True)
         try:

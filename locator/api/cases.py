@@ -31,6 +31,11 @@ class TooLarge(exceptions.APIException):
     default_detail = f"An upload may be {MOST_UPLOAD_GB} GB at most."
 
 
+def refuse_if_too_large(request: Request) -> None:
+    if int(request.META.get("CONTENT_LENGTH") or 0) > MOST_UPLOAD_GB * 1e9:
+        raise TooLarge
+
+
 class NotStored(exceptions.APIException):
     status_code = status.HTTP_507_INSUFFICIENT_STORAGE
 
@@ -138,8 +143,7 @@ class CaseViewSet(
     @extend_schema(request=NewCaseSerializer, responses={201: CaseSerializer})
     def create(self, request: Request) -> Response:
         """Opens a case from photos, a description or a sketch, and starts its first search."""
-        if int(request.META.get("CONTENT_LENGTH") or 0) > MOST_UPLOAD_GB * 1e9:
-            raise TooLarge
+        refuse_if_too_large(request)
         given = NewCaseSerializer(data=request.data)
         given.is_valid(raise_exception=True)
         case = given.save(owner=request.user)
