@@ -134,6 +134,15 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_ROOT / "static"]
 WHITENOISE_USE_FINDERS = True  # so that there is no collectstatic step
 MEDIA_ROOT = _home.folder("media")  # never served directly: views check who asks
+STORAGES: dict[str, dict] = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if _bucket := os.environ.get("GEOLOC_S3_BUCKET"):  # boto3 reads the AWS_* variables itself
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {"bucket_name": _bucket, "max_memory_size": 2**24},
+    }
 DATA_UPLOAD_MAX_NUMBER_FILES = MAX_UPLOAD_FILES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a preview has about ten for each layer
 FILE_UPLOAD_TEMP_DIR = _home.folder("tmp")

@@ -1,6 +1,7 @@
 """Fixtures for every test. `./run test` gives each run its own PostGIS, Redis and GEOLOC_HOME."""
 
 import os
+import uuid
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,33 @@ def page(browser):
         page.on("pageerror", lambda error: errors.append(error))
         yield page
     assert not errors
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield "http://{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture
+def s3(s3_server, settings, monkeypatch):
+    """Keeps files in a new bucket on loopback, here and in the workers that the test starts."""
+    import boto3
+
+    bucket = uuid.uuid4().hex
+    for name, value in {
+        "GEOLOC_S3_BUCKET": bucket,
+        "AWS_ENDPOINT_URL": s3_server,
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }.items():
+        monkeypatch.setenv(name, value)
+    backend = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": bucket}}
+    settings.STORAGES = settings.STORAGES | {"default": backend}
+    return boto3.Session().resource("s3").create_bucket(Bucket=bucket)

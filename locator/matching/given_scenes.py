@@ -8,11 +8,9 @@ import shapely
 from numpy.typing import NDArray
 
 from gisdata.geometry import CityFrame, CityMap, ClassObjects
-from locator.matching.pyramid import encode_sightings
+from locator.matching.pyramid import MOST_BOXES, encode_sightings
 from locator.matching.world import TILE_M, World
 from locator.vision.observation import Sighting
-
-MOST_BOXES = 255  # that the inverted index can count in one bin
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ _DRAWN = [label.name.lower() for label in BOX_LABELS]
 # Scenes that are drawn from the map have the first few. Those of PanorAMS come with all 24.
 CLASS_NAMES = tuple(dict.fromkeys(_DRAWN + [n for n, row in CLASSES.items() if row.panorams_name]))
 LEAST_CONFIDENCE = 0.3
+MOST_BOXES = 255  # that the inverted index can count in one bin
 _SIDE = 2**FINEST_LEVEL
 _BLOCK = 2**16  # scenes that one part of the inverted index covers
 
