@@ -32,6 +32,8 @@ def back_up(target: Path) -> None:
         with zipfile.ZipFile(draft, "w") as archive:
             archive.write(dump, DUMP, zipfile.ZIP_DEFLATED, compresslevel=1)
             for file in filter(Path.is_file, settings.MEDIA_ROOT.rglob("*")):
+                if file.is_relative_to(settings.GISDATA_INDEX_ROOT):
+                    continue
                 with suppress(FileNotFoundError):  # its case was deleted just now
                     archive.write(file, "media" / file.relative_to(settings.MEDIA_ROOT))
         draft.rename(target)

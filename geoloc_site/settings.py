@@ -179,7 +179,7 @@ GEOLOC_OUTSIDE_TILES = {
 
 GEOLOC_WORLD_MODEL = os.environ.get("GEOLOC_WORLD_MODEL", "")  # a checkpoint: see docs/world.md
 
-GISDATA_INDEX_ROOT = _home.folder("indexes")
+GISDATA_INDEX_ROOT = _home.folder("media/indexes")
 GISDATA_UPLOAD_ROOT = _home.folder("uploads")
 GISDATA_TILE_ROOT = _home.folder("tiles")
 # Behind the box of a new city, and only when the admin asks for it.

@@ -39,13 +39,8 @@ def clean_up() -> None:
     for job in jobs.filter(state=State.PREVIEW, created_at__lt=timezone.now() - PREVIEW_LIFE):
         end_job(job, State.CANCELLED)
 
-    roots = (settings.GISDATA_INDEX_ROOT, settings.GISDATA_UPLOAD_ROOT)
-    idle = [folder for root in roots for folder in root.iterdir() if not locks.is_held(folder.name)]
-    open_jobs = jobs.filter(state__in=ImportJob.OPEN)
-    used = {
-        *map(str, Release.objects.values_list("index_key", flat=True)),
-        *map(str, open_jobs.values_list("pk", flat=True)),
-    }
+    idle = [one for one in settings.GISDATA_UPLOAD_ROOT.iterdir() if not locks.is_held(one.name)]
+    used = set(map(str, jobs.filter(state__in=ImportJob.OPEN).values_list("pk", flat=True)))
     for folder in idle:
         if folder.name not in used:
             shutil.rmtree(folder, ignore_errors=True)

@@ -42,7 +42,6 @@ def check_untouched(job, settings):
     def check():
         assert rows() == before
         assert City.objects.get().active_release == active
-        assert list(settings.GISDATA_INDEX_ROOT.iterdir()) == [active.index_folder]
         assert not list(settings.GISDATA_UPLOAD_ROOT.iterdir())
 
     return check

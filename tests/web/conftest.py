@@ -32,10 +32,7 @@ def _tables():
 
 
 def _copy_files(source, target):
-    for folder in (settings.GISDATA_INDEX_ROOT, settings.MEDIA_ROOT):
-        shutil.copytree(
-            source / folder.name, target / folder.name, copy_function=_link, dirs_exist_ok=True
-        )
+    shutil.copytree(source / "media", target / "media", copy_function=_link, dirs_exist_ok=True)
 
 
 def _link(source, target):
