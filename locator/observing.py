@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
@@ -29,7 +30,7 @@ def observe(photo: Photo, corrections: Corrections) -> Observation:
     if CameraOverrides(**detection.overrides) == overrides:
         camera = Camera(**detection.camera)
     else:
-        camera = overrides.camera_for(overrides.upright(photo.path("preview")))
+        camera = overrides.camera_for(upright_rgb(photo, "preview", overrides))
     png = Image.open(io.BytesIO(detection.labels_png))
     if _BOXES_KEY not in png.info:
         return observe_labels(apply_edits(np.asarray(png), corrections.edits), camera)
@@ -43,6 +44,10 @@ def observe(photo: Photo, corrections: Corrections) -> Observation:
         *(sighting for sighting in edited.sightings if sighting.class_name in changed),
     )
     return replace(edited, sightings=sightings)
+
+
+def upright_rgb(photo: Photo, form: str, overrides: CameraOverrides) -> NDArray[np.uint8]:
+    return overrides.upright(photo.path(form))
 
 
 def detection_of(photo: Photo, overrides: CameraOverrides) -> Detection:

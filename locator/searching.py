@@ -14,7 +14,7 @@ from locator.cases import every_active_release
 from locator.matching.ranking import rank
 from locator.matching.results import Hints, Ranking
 from locator.models import Candidate, Method, Search, SearchedCity, Stage
-from locator.observing import describe_view, observe
+from locator.observing import describe_view, observe, upright_rgb
 from locator.places import describe_place
 from locator.positions import point_at
 from locator.vision.observation import Observation
@@ -103,7 +103,7 @@ def run_search(search: Search) -> None:
     hint = WorldHint({})
     if search.release is None:
         pictures = (
-            (search.corrections_of(photo).camera.upright(photo.path("original")), view.camera)
+            (upright_rgb(photo, "original", search.corrections_of(photo).camera), view.camera)
             for photo, view in seen
         )
         hint = hint_cities(every_active_release(), pictures)
