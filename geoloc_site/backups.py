@@ -1,4 +1,4 @@
-"""The database and the uploaded photos as one zip. Descriptors and tiles are made again."""
+"""The database and the uploaded files as one zip. Descriptors and tiles are made again."""
 
 import os
 import shutil
@@ -6,18 +6,24 @@ import subprocess
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.files import File
+from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 from django.db import connection
 
 from geoloc_site import programs
 from gisdata.models import City
+from gisdata.stored_files import MissingFile, contents, keys_under, open_stored
 
 DUMP = "database.sql"
+MEDIA = "media/"
+DESCRIPTORS = "indexes"
 
 
 def back_up(target: Path) -> None:
@@ -31,11 +37,13 @@ def back_up(target: Path) -> None:
         draft.touch(mode=0o600)
         with zipfile.ZipFile(draft, "w") as archive:
             archive.write(dump, DUMP, zipfile.ZIP_DEFLATED, compresslevel=1)
-            for file in filter(Path.is_file, settings.MEDIA_ROOT.rglob("*")):
-                if file.is_relative_to(settings.GISDATA_INDEX_ROOT):
-                    continue
-                with suppress(FileNotFoundError):  # its case was deleted just now
-                    archive.write(file, "media" / file.relative_to(settings.MEDIA_ROOT))
+            for key in _users_keys():
+                with (
+                    suppress(MissingFile),  # its case was deleted just now
+                    open_stored(key) as file,
+                    archive.open(MEDIA + key, "w", force_zip64=True) as member,
+                ):
+                    shutil.copyfileobj(file, member)
         draft.rename(target)
 
 
@@ -48,12 +56,12 @@ def restore(source: Path) -> None:
     with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
         try:
             with zipfile.ZipFile(source) as archive:
-                archive.getinfo(DUMP)
-                archive.extractall(folder)
+                archive.extract(DUMP, folder)
+                if archive.testzip():
+                    raise zipfile.BadZipFile
+                _restore_files(archive)
         except (zipfile.BadZipFile, zlib.error, KeyError) as error:
             raise CommandError(f"{source} is damaged, or is not a backup of Geoloc.") from error
-        Path(folder, "media").mkdir(exist_ok=True)
-        shutil.copytree(Path(folder, "media"), settings.MEDIA_ROOT, dirs_exist_ok=True)
         _run(
             "psql",
             *("--no-psqlrc", "--single-transaction", "--set=ON_ERROR_STOP=1"),
@@ -61,6 +69,20 @@ def restore(source: Path) -> None:
             f"--file={Path(folder, DUMP)}",
         )
     call_command("migrate", verbosity=0)
+
+
+def _users_keys() -> Iterator[str]:
+    for folder in set(contents("")[0]) - {DESCRIPTORS}:
+        yield from keys_under(folder)
+
+
+def _restore_files(archive: zipfile.ZipFile) -> None:
+    for member in archive.infolist():
+        if member.filename.startswith(MEDIA) and not member.is_dir():
+            key = member.filename.removeprefix(MEDIA)
+            default_storage.delete(key)  # or else a disk would give the new file another name
+            with archive.open(member) as file:
+                default_storage.save(key, File(file))
 
 
 def _tables() -> list[str]:

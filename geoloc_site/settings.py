@@ -122,12 +122,9 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {"LabelEnum": "locator.api.options.LABEL_NAMES"},
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
 }
-# In files, so that all of the web server's processes count requests together.
+# In the database, so that all web servers count requests together.
 CACHES = {
-    "default": {
-        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
-        "LOCATION": _home.folder("cache"),
-    }
+    "default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "rate_limits"}
 }
 
 STATIC_URL = "/static/"
@@ -180,7 +177,7 @@ GEOLOC_OUTSIDE_TILES = {
 GEOLOC_WORLD_MODEL = os.environ.get("GEOLOC_WORLD_MODEL", "")  # a checkpoint: see docs/world.md
 
 GISDATA_INDEX_ROOT = _home.folder("media/indexes")
-GISDATA_UPLOAD_ROOT = _home.folder("uploads")
+GISDATA_UPLOAD_ROOT = _home.folder("uploads")  # only scratch space for reading them
 GISDATA_TILE_ROOT = _home.folder("tiles")
 # Behind the box of a new city, and only when the admin asks for it.
 GISDATA_WORLD_TILES = {

@@ -1,17 +1,24 @@
 """Removes what a killed import or build left behind. Safe to run at any time."""
 
 import shutil
+from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
 from django.utils import timezone
 
-from gisdata import locks, releases
+from gisdata import locks, releases, stored_files
 from gisdata.errors import GisError
 from gisdata.models import ImportJob, Release
 
 PREVIEW_LIFE = timedelta(days=7)
+IMPORTS = "imports"
 State = ImportJob.State
+
+
+def folder_of(job: ImportJob) -> str:
+    """Where the storage has its files."""
+    return f"{IMPORTS}/{job.pk}"
 
 
 def end_job(job: ImportJob, state: str, error: str = "") -> None:
@@ -23,7 +30,8 @@ def end_job(job: ImportJob, state: str, error: str = "") -> None:
     this.update(state=state, error=error)
     if state != State.PREVIEW:
         this.update(previews=[])
-        shutil.rmtree(job.folder, ignore_errors=True)
+        with suppress(OSError, *stored_files.BUCKET_ERRORS):  # clean_up tries again
+            stored_files.delete_folder(folder_of(job))
 
 
 def clean_up() -> None:
@@ -39,8 +47,11 @@ def clean_up() -> None:
     for job in jobs.filter(state=State.PREVIEW, created_at__lt=timezone.now() - PREVIEW_LIFE):
         end_job(job, State.CANCELLED)
 
-    idle = [one for one in settings.GISDATA_UPLOAD_ROOT.iterdir() if not locks.is_held(one.name)]
+    stored, _ = stored_files.contents(IMPORTS)
+    idle = [name for name in stored if not locks.is_held(name)]
+    scratch = [one for one in settings.GISDATA_UPLOAD_ROOT.iterdir() if not locks.is_held(one.name)]
     used = set(map(str, jobs.filter(state__in=ImportJob.OPEN).values_list("pk", flat=True)))
-    for folder in idle:
-        if folder.name not in used:
-            shutil.rmtree(folder, ignore_errors=True)
+    for name in set(idle) - used:
+        stored_files.delete_folder(f"{IMPORTS}/{name}")
+    for folder in scratch:
+        shutil.rmtree(folder, ignore_errors=True)

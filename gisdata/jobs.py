@@ -1,17 +1,20 @@
 """An import from the browser: upload, preview, confirm, then import and build in a worker."""
 
+import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from celery import current_app
 from django.conf import settings
-from django.core.files.move import file_move_safe
+from django.core.files import File
+from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.module_loading import import_string
 
-from gisdata import locks, overpass
-from gisdata.cleanup import end_job
+from gisdata import locks, overpass, stored_files
+from gisdata.cleanup import end_job, folder_of
 from gisdata.errors import GisError
 from gisdata.importing import ImportPlan, check_city_name, prepared_import
 from gisdata.models import ImportJob, Release
@@ -30,10 +33,15 @@ def start(
     city_name: str, files: Iterable[UploadedFile] = (), box: Bounds | None = None
 ) -> ImportJob:
     check_city_name(city_name)
-    with locks.new_folder(settings.GISDATA_UPLOAD_ROOT) as folder:
-        for file in files:
-            _keep(file, folder / Path(file.name).name)
-        job = ImportJob.objects.create(id=folder.name, city_name=city_name.strip(), osm_bounds=box)
+    job = ImportJob(city_name=city_name.strip(), osm_bounds=box)
+    with locks.held(job.pk):  # or else clean_up would take its files for leftovers
+        try:
+            for file in files:
+                _keep(file, job)
+        except BaseException:
+            stored_files.delete_folder(folder_of(job))
+            raise
+        job.save()
     send(job)
     return job
 
@@ -45,13 +53,11 @@ def start_build(release: Release) -> ImportJob:
     return job
 
 
-def _keep(file: UploadedFile, path: Path) -> None:
-    if len(path.name.encode()) > 255 or path.exists():
-        raise GisError(f"The name {path.name} is too long or used twice. Rename it, or zip it.")
-    if hasattr(file, "temporary_file_path"):
-        file_move_safe(file.temporary_file_path(), path)
-    else:
-        path.write_bytes(file.read())
+def _keep(file: File, job: ImportJob) -> None:
+    name = Path(file.name).name
+    if len(name.encode()) > 255 or default_storage.exists(f"{folder_of(job)}/{name}"):
+        raise GisError(f"The name {name} is too long or used twice. Rename it, or zip it.")
+    default_storage.save(f"{folder_of(job)}/{name}", file)
 
 
 def resume(job: ImportJob, **answers: object) -> None:
@@ -99,11 +105,18 @@ def run(job_id: str) -> None:
             raise
 
 
-def _plan(job: ImportJob) -> ImportPlan:
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with locks.new_folder(settings.GISDATA_UPLOAD_ROOT) as folder:
+        yield folder
+        shutil.rmtree(folder)
+
+
+def _plan(job: ImportJob, scratch: Path) -> ImportPlan:
     wanted = [layer["name"] for layer in job.previews if layer["name"] not in job.skipped_layers]
     return ImportPlan(
         job.city_name,
-        [job.folder] if wanted or not job.confirmed else [],
+        [stored_files.local_folder(folder_of(job), scratch)] if wanted or not job.confirmed else [],
         by_layer=job.layer_options,
         only=wanted if job.confirmed else (),
         drop=job.dropped_layers,
@@ -111,9 +124,12 @@ def _plan(job: ImportJob) -> ImportPlan:
 
 
 def _preview(job: ImportJob, watch: "_Watch") -> None:
-    if job.osm_bounds and not job.previews:
-        overpass.download(job.osm_bounds, job.folder, watch)
-    previews = preview_layers(_plan(job), watch)
+    with _scratch() as scratch:
+        if job.osm_bounds and not job.previews:
+            stored_files.delete_folder(folder_of(job))  # of a try that was cut short
+            with overpass.download(job.osm_bounds, scratch, watch).open("rb") as file:
+                _keep(File(file), job)
+        previews = preview_layers(_plan(job, scratch), watch)
     watch("Reading", 1, 1)
     ImportJob.objects.filter(pk=job.pk).update(state=State.PREVIEW, previews=previews)
 
@@ -121,7 +137,7 @@ def _preview(job: ImportJob, watch: "_Watch") -> None:
 def _import_and_build(job: ImportJob, watch: "_Watch") -> None:
     with locks.changing(job.city_name):
         if not job.builds:
-            with prepared_import(_plan(job), watch) as release:
+            with _scratch() as scratch, prepared_import(_plan(job, scratch), watch) as release:
                 job.release = release
                 job.save(update_fields=["release"])
         import_string(settings.GISDATA_RELEASE_BUILDER)(job.builds or job.release, watch)

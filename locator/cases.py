@@ -1,7 +1,5 @@
 """Opening a case: checking its photos and storing them, all or nothing."""
 
-import hashlib
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +7,13 @@ from pathlib import Path
 import pyvips
 from django.contrib.auth.models import User
 from django.core.files import File
-from django.db import transaction
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 
 from gisdata.models import City, Release
+from gisdata.stored_files import sha256_of
 from locator.gps_tags import read_gps_tag
+from locator.loose_folders import filling
 from locator.models import Case, Photo
 from locator.vision.photos import PhotoError, read_photo
 
@@ -47,22 +48,18 @@ def every_active_release() -> list[Release]:
 def new_case(files: Sequence[File], **fields: object) -> Iterator[Case]:
     """A case with these photos. If anything fails, here or in the block, nothing of it is left."""
     case = Case(**fields)
-    try:
-        with transaction.atomic():
-            case.save()
-            for position, file in enumerate(files):
-                _add_photo(case, position, file)
-            yield case
-    except BaseException:
-        shutil.rmtree(case.folder, ignore_errors=True)
-        raise
+    with filling(case.folder):
+        case.save()
+        for position, file in enumerate(files):
+            _add_photo(case, position, file)
+        yield case
 
 
 def copy_example(example: Case, owner: User) -> Case:
     photo = example.photos.get()
     fields = {"city": example.city, "title": example.title, "simulated_at": example.simulated_at}
     with (
-        photo.path("original").open("rb") as original,
+        photo.open("original") as original,
         new_case([File(original, photo.name)], owner=owner, **fields) as case,
     ):
         detection = photo.detections.get()
@@ -77,21 +74,21 @@ def _add_photo(case: Case, position: int, file: File) -> None:
         image = pyvips.Image.new_from_array(read_photo(file), interpretation="srgb")
     except PhotoError as error:
         raise PhotoError(f"{photo.name}: {error}") from error
-    case.folder.mkdir(parents=True, exist_ok=True)
-    digest = hashlib.sha256()
-    with photo.path("original").open("wb") as original:
-        for chunk in file.chunks():
-            original.write(chunk)
-            digest.update(chunk)
-    photo.path("preview").write_bytes(image.jpegsave_buffer(Q=88))
-    photo.path("thumbnail").write_bytes(image.thumbnail_image(THUMBNAIL_PX).jpegsave_buffer(Q=80))
-    photo.sha256, photo.gps_tag = digest.hexdigest(), read_gps_tag(photo.path("original"))
+    photo.sha256, photo.gps_tag = sha256_of(file), read_gps_tag(file)
+    forms = {
+        "original": file,
+        "preview": ContentFile(image.jpegsave_buffer(Q=88)),
+        "thumbnail": ContentFile(image.thumbnail_image(THUMBNAIL_PX).jpegsave_buffer(Q=80)),
+    }
+    for form, content in forms.items():
+        default_storage.save(photo.key(form), content)
     photo.save()
 
 
 def picture_jpeg(photo: Photo, form: str, quarter_turns: int = 0) -> bytes:
     """The "preview" or the "thumbnail", which carry none of the original's metadata."""
-    jpeg = photo.path(form).read_bytes()
+    with photo.open(form) as file:
+        jpeg = file.read()
     if not quarter_turns:
         return jpeg
     return (

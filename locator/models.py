@@ -1,21 +1,19 @@
 """A case is one spot to find. Each search of it is kept, with what it was told and found."""
 
-import shutil
 import uuid
-from functools import partial
-from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.contrib.gis.db import models
-from django.db import transaction
+from django.core.files import File
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.urls import reverse
 
 from gisdata.models import City, Release
+from gisdata.stored_files import open_stored
 from locator.corrections import Corrections
+from locator.loose_folders import discard
 from locator.matching.results import HIT_RADIUS_M, Hints
 from locator.positions import distance_m, imagery_links
 from locator.wording import chance_in_words, percent
@@ -62,8 +60,8 @@ class Case(models.Model):
         return reverse("case", args=[self.pk])
 
     @property
-    def folder(self) -> Path:
-        return settings.MEDIA_ROOT / "cases" / str(self.pk)
+    def folder(self) -> str:
+        return f"cases/{self.pk}"
 
     @property
     def is_simulated(self) -> bool:
@@ -72,7 +70,7 @@ class Case(models.Model):
 
 @receiver(post_delete, sender=Case)
 def _delete_files(instance: Case, **_: object) -> None:
-    transaction.on_commit(partial(shutil.rmtree, instance.folder, ignore_errors=True))
+    discard(instance.folder)
 
 
 class Photo(models.Model):
@@ -91,9 +89,12 @@ class Photo(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def path(self, form: str) -> Path:
-        """The file of the "original", the "preview" or the "thumbnail"."""
-        return self.case.folder / f"{self.position}-{form}"
+    def key(self, form: str) -> str:
+        """Where the storage has the "original", the "preview" or the "thumbnail"."""
+        return f"{self.case.folder}/{self.position}-{form}"
+
+    def open(self, form: str) -> File:
+        return open_stored(self.key(form))
 
 
 class Detection(models.Model):

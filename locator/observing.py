@@ -1,27 +1,22 @@
 """A stored photo as the ranking sees it: detected once, then corrected as often as asked."""
 
-import io
-import json
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
-from PIL.PngImagePlugin import PngInfo
 
 from locator.corrections import Corrections, apply_edits
 from locator.detections import current_detection
 from locator.models import Detection, Photo, Search, Stage
-from locator.vision.boxes import BoxObservation, ImageBox, observe_boxes
+from locator.packing import pack, unpack_labels
+from locator.vision.boxes import observe_boxes
 from locator.vision.camera import Camera
 from locator.vision.detector import load_detector
 from locator.vision.observation import Observation
 from locator.vision.outlines import find_outlines
 from locator.vision.seeing import CameraOverrides, see_photo
 from locator.vision.sightings import observe_labels
-
-_BOXES_KEY = "boxes"  # of the text in a label image that was painted from boxes
 
 
 def observe(photo: Photo, corrections: Corrections) -> Observation:
@@ -31,11 +26,11 @@ def observe(photo: Photo, corrections: Corrections) -> Observation:
         camera = Camera(**detection.camera)
     else:
         camera = overrides.camera_for(upright_rgb(photo, "preview", overrides))
-    png = Image.open(io.BytesIO(detection.labels_png))
-    if _BOXES_KEY not in png.info:
-        return observe_labels(apply_edits(np.asarray(png), corrections.edits), camera)
+    labels, boxes = unpack_labels(detection.labels_png)
+    if boxes is None:
+        return observe_labels(apply_edits(labels, corrections.edits), camera)
 
-    seen = observe_boxes((ImageBox(*row) for row in json.loads(png.info[_BOXES_KEY])), camera)
+    seen = observe_boxes(boxes, camera)
     edited = observe_labels(apply_edits(np.asarray(seen.labels), corrections.edits), camera)
     # The detector's own boxes stand, except in the classes that the investigator changed.
     changed = {name for edit in corrections.edits for name in (edit.label, edit.to_label)}
@@ -47,7 +42,8 @@ def observe(photo: Photo, corrections: Corrections) -> Observation:
 
 
 def upright_rgb(photo: Photo, form: str, overrides: CameraOverrides) -> NDArray[np.uint8]:
-    return overrides.upright(photo.path(form))
+    with photo.open(form) as file:
+        return overrides.upright(file)
 
 
 def detection_of(photo: Photo, overrides: CameraOverrides) -> Detection:
@@ -55,7 +51,8 @@ def detection_of(photo: Photo, overrides: CameraOverrides) -> Detection:
     if stored := current_detection(photo, overrides):
         return stored
     version = load_detector().version
-    return store_detection(photo, overrides, see_photo(photo.path("original"), overrides), version)
+    with photo.open("original") as file:
+        return store_detection(photo, overrides, see_photo(file, overrides), version)
 
 
 def detect_photos(search: Search) -> None:
@@ -67,16 +64,7 @@ def detect_photos(search: Search) -> None:
 def store_detection(
     photo: Photo, overrides: CameraOverrides, observation: Observation, version: str
 ) -> Detection:
-    png, text = io.BytesIO(), PngInfo()
-    if isinstance(observation, BoxObservation):
-        text.add_text(_BOXES_KEY, json.dumps(observation.boxes))
-    Image.fromarray(np.asarray(observation.labels)).save(png, "PNG", pnginfo=text)
-    fields = {
-        "labels_png": png.getvalue(),
-        "overrides": asdict(overrides),
-        "camera": asdict(observation.camera),
-        "version": version,
-    }
+    fields = pack(observation) | {"overrides": asdict(overrides), "version": version}
     turns = overrides.quarter_turns
     return photo.detections.update_or_create(quarter_turns=turns, defaults=fields)[0]
 

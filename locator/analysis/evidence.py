@@ -57,7 +57,8 @@ def picture_jpeg(query: Query) -> bytes:
         pose = grid_pose(index, query.lonlat, query.heading_deg)
         rgb = draw_picture(index.world, *pose, observe_again(query, index))
     elif query.sha256:
-        rgb = read_photo(query.photo_path)
+        with query.open_photo() as file:
+            rgb = read_photo(file)
     else:
         raise ValueError(query.error)
     image = pyvips.Image.new_from_array(np.ascontiguousarray(rgb), interpretation="srgb")

@@ -1,20 +1,19 @@
 """A run asks one release many queries whose answers are known, and keeps how each one fared."""
 
-import shutil
 import uuid
-from functools import partial
-from pathlib import Path
 
 import numpy as np
-from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import models, transaction
+from django.core.files import File
+from django.db import models
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.urls import reverse
 
 from gisdata.models import Release
+from gisdata.stored_files import open_stored
 from locator.evaluation.metrics import Outcomes
+from locator.loose_folders import discard
 
 METHODS = ("sightline", "pyramid")
 
@@ -84,8 +83,8 @@ class Run(models.Model):
         return reverse("analysis:run", args=[self.pk])
 
     @property
-    def folder(self) -> Path:
-        return settings.MEDIA_ROOT / "runs" / str(self.pk)
+    def folder(self) -> str:
+        return f"runs/{self.pk}"
 
     @property
     def data(self) -> str:
@@ -169,9 +168,8 @@ class Query(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("analysis:query", args=[self.run_id, self.number])
 
-    @property
-    def photo_path(self) -> Path:
-        return self.run.folder / self.sha256
+    def open_photo(self) -> File:
+        return open_stored(f"{self.run.folder}/{self.sha256}")
 
     @property
     def lonlat(self) -> tuple[float, float]:
@@ -202,4 +200,4 @@ def _delete_photos(instance: Run, **_: object) -> None:
     SeenPhoto.objects.exclude(
         models.Exists(Query.objects.filter(sha256=models.OuterRef("sha256")))
     ).delete()
-    transaction.on_commit(partial(shutil.rmtree, instance.folder, ignore_errors=True))
+    discard(instance.folder)

@@ -4,13 +4,13 @@ import zlib
 from dataclasses import asdict
 from typing import cast
 
-import cv2
 import numpy as np
 from django.db.models import QuerySet
 
 from locator.analysis.models import Query, SeenPhoto
 from locator.evaluation.forecast import simulate_panorama
 from locator.matching.index import CityIndex
+from locator.packing import pack, unpack_labels
 from locator.vision.camera import Camera, Projection
 from locator.vision.observation import Observation, Sighting
 from locator.vision.seeing import NO_OVERRIDES, CameraOverrides, see_photo
@@ -21,14 +21,9 @@ def observe(query: Query, index: CityIndex) -> Observation:
         return _simulate(query, index)
     if stored := _stored(query).first():
         return _unpack(stored)
-    seen = see_photo(query.photo_path, _overrides(query))
-    labels_png = None if seen.labels is None else cv2.imencode(".png", seen.labels)[1].tobytes()
-    stored = SeenPhoto(
-        **_key(query),
-        camera=asdict(seen.camera),
-        sightings=list(map(asdict, seen.sightings)),
-        labels_png=labels_png,
-    )
+    with query.open_photo() as file:
+        seen = see_photo(file, _overrides(query))
+    stored = SeenPhoto(**_key(query), **pack(seen), sightings=list(map(asdict, seen.sightings)))
     if Query.objects.filter(pk=query.pk).exists():  # or else its run was deleted meanwhile
         SeenPhoto.objects.bulk_create([stored], ignore_conflicts=True)
     return seen
@@ -72,9 +67,6 @@ def _stored(query: Query) -> QuerySet:
 
 
 def _unpack(stored: SeenPhoto) -> Observation:
-    labels = None
-    if stored.labels_png is not None:
-        png = np.frombuffer(stored.labels_png, np.uint8)
-        labels = np.asarray(cv2.imdecode(png, cv2.IMREAD_UNCHANGED), np.uint8)
+    labels = unpack_labels(stored.labels_png)[0] if stored.labels_png else None
     sightings = tuple(Sighting(**sighting) for sighting in stored.sightings)
     return Observation(Camera(**stored.camera), sightings, labels)

@@ -1,16 +1,15 @@
 """Opening a run: checking what it is told and storing its photos, all or nothing."""
 
-import hashlib
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.core.files import File
+from django.core.files.storage import default_storage
 
+from gisdata import stored_files
 from gisdata.models import Release
 from gisdata.progress import Progress, silent
 from locator.analysis.models import METHODS, Query, Run
@@ -18,6 +17,7 @@ from locator.analysis.photo_sets import ZIP_ERRORS, Opener, PhotoSet
 from locator.evaluation.forecast import load_calibration
 from locator.evaluation.paper import PAPER_SCENES
 from locator.evaluation.truth import MOST_QUERIES, Truth
+from locator.loose_folders import filling
 from locator.positions import is_within
 
 PER_AREA = 10
@@ -89,7 +89,7 @@ def repeat(earlier: Run, release: Release, owner: User | None, **options: Any) -
     _check_truths(run, queries)
     with _storing(run, queries):
         for sha256 in {query.sha256 for query in queries} - {""}:
-            (run.folder / sha256).hardlink_to(earlier.folder / sha256)
+            stored_files.copy(f"{earlier.folder}/{sha256}", f"{run.folder}/{sha256}")
     return run
 
 
@@ -148,29 +148,22 @@ def _check_truths(run: Run, queries: Sequence[Query]) -> None:
 @contextmanager
 def _storing(run: Run, queries: Sequence[Query]) -> Iterator[None]:
     """The block fills the run's folder. If anything fails, nothing of the run is left."""
-    try:
-        run.folder.mkdir(parents=True)
+    with filling(run.folder):
         yield
         for query in queries:
             if not query.sha256:
                 query.is_done, query.error = True, _MISSING
-        with transaction.atomic():
-            run.save()
-            Query.objects.bulk_create(queries, batch_size=2000)
-    except BaseException:
-        shutil.rmtree(run.folder, ignore_errors=True)
-        raise
+        run.save()
+        Query.objects.bulk_create(queries, batch_size=2000)
 
 
-def _store_photo(name: str, opener: Opener, folder: Path) -> str:
+def _store_photo(name: str, opener: Opener, folder: str) -> str:
     """Under its hash, which it returns."""
-    draft = folder / "draft"
     try:
-        with opener() as source, draft.open("w+b") as copy:
-            shutil.copyfileobj(source, copy)
-            copy.seek(0)
-            sha256 = hashlib.file_digest(copy, "sha256").hexdigest()
+        with opener() as source:
+            sha256 = stored_files.sha256_of(File(source))
+            if not default_storage.exists(key := f"{folder}/{sha256}"):
+                default_storage.save(key, File(source))
     except ZIP_ERRORS as error:
         raise ValueError(f"{name} is damaged or locked in its zip. Pack it again.") from error
-    draft.replace(folder / sha256)
     return sha256

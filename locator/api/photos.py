@@ -50,7 +50,7 @@ class PhotoViewSet(CasePartViewSet):
         if form == "original":
             # Never shown inline: its name is the sender's, and could say that it is a web page.
             return FileResponse(
-                photo.path(form).open("rb"),
+                photo.open(form),
                 as_attachment=True,
                 filename=photo.name,
                 content_type="application/octet-stream",

@@ -48,10 +48,15 @@ def read_photo(path_or_file: str | os.PathLike[str] | IO[bytes]) -> NDArray[np.u
         ) from error
 
 
-def _shrink(file: IO[bytes]) -> pyvips.Image:
+def vips_source(file: IO[bytes]) -> pyvips.Source:
     source = pyvips.SourceCustom()
     source.on_read(file.read)
     source.on_seek(file.seek)
+    return source
+
+
+def _shrink(file: IO[bytes]) -> pyvips.Image:
+    source = vips_source(file)
     try:
         header = pyvips.Image.new_from_source(source, "", access="sequential", fail_on="error")
     except pyvips.Error as error:

@@ -10,6 +10,7 @@ import re
 from pathlib import Path
 
 import pytest
+from django.conf import settings
 from django.contrib.auth.models import User
 from PIL import Image
 from playwright.sync_api import expect
@@ -24,6 +25,7 @@ from tests.web.conftest import (  # noqa: F401
     case,
     helsinki,
     import_surroundings,
+    path_of,
     saved_helsinki,
     search,
 )
@@ -247,7 +249,7 @@ def test_a_witnesss_words_become_an_editable_sketch_and_a_search(helsinki, visit
 
 def test_a_pasted_photos_gps_tag_is_only_a_claim(case, search, visit, page):
     decoy = search.candidates.last().point
-    forged = jpeg(Image.open(case.photos.get().path("original")), exif=gps_exif(decoy.y, decoy.x))
+    forged = jpeg(Image.open(case.photos.get().open("original")), exif=gps_exif(decoy.y, decoy.x))
     visit("/")
     expect(page.locator("#cases li")).to_have_count(1)
     page.evaluate(
@@ -317,15 +319,13 @@ def test_a_case_is_judged_exported_shared_and_deleted(case, visit, page):
     press(page, "Share and manage")
     press(page, "Delete the case and its files")
     expect(page.locator("#no-cases")).to_be_visible()
-    assert not case.folder.exists()
+    assert not (settings.MEDIA_ROOT / case.folder).exists()
 
 
 def test_one_bad_file_among_several_is_refused_alone(case, visit, page, tmp_path):
     (tmp_path / "notes.jpg").write_text("not a photo")
     faults = visit("/")
-    page.locator("#files").set_input_files(
-        [tmp_path / "notes.jpg", case.photos.get().path("preview")]
-    )
+    page.locator("#files").set_input_files([tmp_path / "notes.jpg", path_of(case, "preview")])
     expect(page.locator("#uploads")).to_contain_text("notes.jpg: The file is not a JPEG")
     expect(page.locator("#cases li")).to_have_count(2)
     expect(page.locator("#cases")).not_to_contain_text("Searching")

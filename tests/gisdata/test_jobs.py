@@ -6,13 +6,14 @@ import signal
 import psycopg
 import pytest
 from django.contrib.messages import get_messages
+from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.urls import reverse
 
 from geoloc_site.services import wait_until
 from gisdata import jobs, limits, locks
-from gisdata.cleanup import clean_up
+from gisdata.cleanup import clean_up, folder_of
 from gisdata.models import City, GisObject, ImportJob, Layer, Release, SceneTile
 from locator.building import open_index
 from tests.gisdata.files import command, points, write
@@ -43,6 +44,7 @@ def check_untouched(job, settings):
         assert rows() == before
         assert City.objects.get().active_release == active
         assert not list(settings.GISDATA_UPLOAD_ROOT.iterdir())
+        assert not default_storage.exists(folder_of(job))
 
     return check
 
@@ -90,7 +92,7 @@ def test_a_refused_import_goes_back_to_its_preview_with_its_files(job):
     jobs.run(str(job.pk))
     job.refresh_from_db()
     assert job.state == "preview" and "km from the rest" in job.error
-    assert (job.folder / "trees.gpkg").exists()
+    assert default_storage.exists(f"{folder_of(job)}/trees.gpkg")
 
 
 def test_an_upload_past_the_limit_is_refused_unread(admin_client):

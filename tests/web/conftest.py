@@ -10,6 +10,7 @@ from django.apps import apps
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.cache import cache
+from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import connection, transaction
 from pyproj import Transformer
@@ -77,6 +78,10 @@ def case(helsinki):
 @pytest.fixture
 def search(case):
     return case.searches.get()
+
+
+def path_of(case, form):
+    return default_storage.path(case.photos.get().key(form))
 
 
 def client_of(user):

@@ -11,6 +11,7 @@ from gisdata.models import City
 from locator.cases import copy_example
 from locator.models import Case
 from locator.positions import box_around, distance_m, point_at
+from tests.web.conftest import path_of
 from tests.web.test_commands import run
 from tests.world.checkpoints import model_sure_of
 
@@ -63,7 +64,7 @@ def test_the_prior_orders_the_cities_and_changes_no_chance(
     assert hinted["world"]["heat"][0][:2] == pytest.approx([best["lat"], best["lon"]], abs=0.01)
     assert hinted["candidates"][0]["probability"] == pytest.approx(best["probability"])
 
-    (told,) = run("locate", case.photos.get().path("original"), "--any-city", "--top", 1)
+    (told,) = run("locate", path_of(case, "original"), "--any-city", "--top", 1)
     assert [city["name"] for city in told["cities"]] == ["Helsinki", "Aaby"]
     assert (told["candidates"][0]["city"], told["release"]) == ("Helsinki", None)
 

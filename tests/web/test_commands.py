@@ -38,7 +38,7 @@ def test_each_form_of_a_real_panorama_gives_the_same_place(amsterdam, tmp_path):
 
 
 def test_forged_tags_change_nothing_in_the_command_or_the_api(case, search, api, finish, tmp_path):
-    picture = Image.open(case.photos.get().path("original"))
+    picture = Image.open(case.photos.get().open("original"))
     decoy = search.candidates.last().point
     (tmp_path / "clean.jpg").write_bytes(jpeg(picture))
     forged = jpeg(picture, exif=gps_exif(decoy.y, decoy.x))
@@ -63,7 +63,7 @@ def test_forged_tags_change_nothing_in_the_command_or_the_api(case, search, api,
 
 
 def test_shots_of_one_spot_give_one_answer(case, api, finish, tmp_path):
-    picture = Image.open(case.photos.get().path("original"))
+    picture = Image.open(case.photos.get().open("original"))
     for name, left in (("a.jpg", 0), ("b.jpg", 600)):
         picture.crop((left, 250, left + 450, 550)).save(tmp_path / name)
     within = ",".join(map(str, box_around(case.simulated_at, 40)))

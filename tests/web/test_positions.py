@@ -1,3 +1,5 @@
+import io
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -42,12 +44,11 @@ def test_a_bad_area_is_refused(given):
 
 
 @pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "TIFF", "HEIC"])
-def test_a_gps_tag_is_read_unless_it_is_absent_or_empty(tmp_path, form):
+def test_a_gps_tag_is_read_unless_it_is_absent_or_empty(form):
     def tag(**options):
         image = Image.new("RGB", (64, 64))
         data = heic(image, **options) if form == "HEIC" else encode(image, form, **options)
-        (tmp_path / "photo").write_bytes(data)
-        return read_gps_tag(tmp_path / "photo")
+        return read_gps_tag(io.BytesIO(data))
 
     assert tag(exif=gps_exif(-34.6, -58.4)).coords == pytest.approx((-58.4, -34.6))
     assert tag(exif=gps_exif(0.0, 0.0)) is None

@@ -2,6 +2,7 @@
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
 from django.urls import reverse
 from rest_framework.test import APIClient
 
@@ -76,10 +77,10 @@ def test_sharing_with_an_unknown_name_says_so(case, api):
 
 @pytest.mark.parametrize("deleted", ["case", "owner"])
 def test_deleting_a_case_deletes_its_files(case, api, django_capture_on_commit_callbacks, deleted):
-    assert len(list(case.folder.iterdir())) == 3
+    assert len(default_storage.listdir(case.folder)[1]) == 3
     with django_capture_on_commit_callbacks(execute=True):
         api.delete(f"/api/cases/{case.pk}/") if deleted == "case" else case.owner.delete()
-    assert not case.folder.exists()
+    assert not default_storage.exists(case.folder)
 
 
 def test_a_case_keeps_its_city_but_examples_do_not(case, search):

@@ -1,9 +1,9 @@
 import hashlib
 import io
-from pathlib import Path
 
 import pytest
 from django.conf import settings
+from django.core.files.base import ContentFile
 from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 from rest_framework.throttling import ScopedRateThrottle
@@ -58,11 +58,11 @@ def test_a_refused_upload_says_why_and_leaves_nothing(api, data, fields, reason)
 
 
 def test_a_full_disk_leaves_nothing(api, monkeypatch):
-    def fail(path, data):
+    def fail(preview):
         raise OSError(28, "No space left on device")
 
     before = everything_stored()
-    monkeypatch.setattr(Path, "write_bytes", fail)
+    monkeypatch.setattr(ContentFile, "chunks", fail)
     refusal = upload(api, ("street.jpg", jpeg(PICTURE)))
     assert (refusal.status_code, everything_stored()) == (507, before)
     assert "No space left" in refusal.json()["detail"]
