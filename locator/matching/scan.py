@@ -8,7 +8,7 @@ in blocks, byte by byte, so that one instruction works on many of them.
 import numpy as np
 from numpy.typing import NDArray
 
-from locator.compiled import compiled
+from locator.compiled import compiled, inlined
 
 CHANNELS = 11
 HARMONICS = 11
@@ -40,16 +40,18 @@ def best_scores(
     blocks: NDArray[np.int8], wanted: NDArray[np.int64], view: NDArray, waves: NDArray
 ) -> NDArray[np.float32]:
     """[wanted block, scene]: the score at the best of the headings."""
-    best = np.full((len(wanted), BLOCK), -1e9, np.float32)
-    series = np.empty((WAVES, BLOCK), np.float32)
-    scores = np.empty((len(waves), BLOCK), np.float32)
+    best = np.empty((len(wanted), BLOCK), np.float32)
+    series, highest = np.empty((WAVES, BLOCK), np.float32), np.empty(BLOCK, np.float32)
     for number in range(len(wanted)):
         _multiply(blocks[wanted[number]], view, series)
-        np.dot(waves, series, scores)
+        highest[:] = -1e9
         for heading in range(len(waves)):
             for lane in range(BLOCK):
-                if scores[heading, lane] > best[number, lane]:
-                    best[number, lane] = scores[heading, lane]
+                score = np.float32(0)
+                for wave in range(WAVES):
+                    score += waves[heading, wave] * series[wave, lane]
+                highest[lane] = score if score > highest[lane] else highest[lane]
+        best[number] = highest
     return best
 
 
@@ -62,20 +64,22 @@ def heading_scores(descriptors: NDArray[np.int8], view: NDArray, waves: NDArray)
     return series.transpose(0, 2, 1).reshape(-1, WAVES)[: len(descriptors)] @ waves.T
 
 
-@compiled
+@inlined
 def _multiply(block: NDArray[np.int8], view: NDArray, series: NDArray) -> None:
-    series[:] = 0
-    for channel in range(CHANNELS):
-        weight, bytes_, total = view[0, channel], block[channel], series[0]
-        for lane in range(BLOCK):
-            total[lane] += weight * np.float32(bytes_[lane])
+    """Loops of a fixed length unroll, and the loop over lanes around them becomes vectors."""
+    bytes_ = block.reshape(WAVES, CHANNELS, BLOCK)
+    for lane in range(BLOCK):
+        total = np.float32(0)
+        for channel in range(CHANNELS):
+            total += view[0, channel] * np.float32(bytes_[0, channel, lane])
+        series[0, lane] = total
     for harmonic in range(HARMONICS):
         cosine, sine = _COSINE + harmonic, _SINE + harmonic
-        even, odd = series[cosine], series[sine]
-        for channel in range(CHANNELS):
-            view_cosine, view_sine = view[cosine, channel], view[sine, channel]
-            cosines, sines = block[cosine * CHANNELS + channel], block[sine * CHANNELS + channel]
-            for lane in range(BLOCK):
-                map_cosine, map_sine = np.float32(cosines[lane]), np.float32(sines[lane])
-                even[lane] += view_cosine * map_cosine + view_sine * map_sine
-                odd[lane] += view_cosine * map_sine - view_sine * map_cosine
+        for lane in range(BLOCK):
+            even = odd = np.float32(0)
+            for channel in range(CHANNELS):
+                map_cosine = np.float32(bytes_[cosine, channel, lane])
+                map_sine = np.float32(bytes_[sine, channel, lane])
+                even += view[cosine, channel] * map_cosine + view[sine, channel] * map_sine
+                odd += view[cosine, channel] * map_sine - view[sine, channel] * map_cosine
+            series[cosine, lane], series[sine, lane] = even, odd

@@ -1,4 +1,4 @@
-"""The default detector's network: frozen DINOv2 features and a small head that labels pixels."""
+"""The default detector's head, which labels pixels from the backbone's frozen features."""
 
 from pathlib import Path
 
@@ -8,39 +8,17 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from locator.vision.backbone import FEATURE_WIDTH
 from locator.vision.checkpoints import load_exactly, read_checkpoint, write_checkpoint
-from locator.vision.choice import BACKBONE_NAME, fetching
 from locator.vision.observation import Label
-from locator.vision.tiling import PATCH_PX
 
 LABELS_PER_PATCH = 7
-FEATURE_LAYERS = (4, 8, 12)
-FEATURE_WIDTH = 384 * len(FEATURE_LAYERS)
 
 
 def to_pixels(rgb: NDArray[np.uint8], device: str = "cpu") -> Tensor:
     """Images (..., H, W, 3) as the (..., 3, H, W) floats that the backbone was trained on."""
     mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], device=device)
     return ((torch.tensor(rgb, device=device) / 255 - mean) / deviation).movedim(-1, -3)
-
-
-class Backbone(nn.Module):
-    def __init__(self) -> None:
-        from transformers import Dinov2Model  # slow to import, and the head trains without it
-        from transformers.utils import logging
-
-        super().__init__()
-        logging.disable_progress_bar()
-        with fetching(BACKBONE_NAME):
-            self.model = Dinov2Model.from_pretrained(BACKBONE_NAME).eval().requires_grad_(False)
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        """(batch, FEATURE_WIDTH, patch rows, patch columns)."""
-        states = self.model(pixels, output_hidden_states=True).hidden_states
-        tokens = torch.cat(
-            [functional.layer_norm(states[layer][:, 1:], (384,)) for layer in FEATURE_LAYERS], -1
-        )
-        return tokens.unflatten(1, (pixels.shape[2] // PATCH_PX, -1)).permute(0, 3, 1, 2)
 
 
 class Head(nn.Module):

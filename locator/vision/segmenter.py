@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from locator.precision import best_device, fast_precision
+from locator.vision.backbone import Backbone
 from locator.vision.batches import in_batches, largest_batch, place
 from locator.vision.camera import Camera
 from locator.vision.choice import DetectorChoice
-from locator.vision.network import Backbone, load_head, to_pixels
+from locator.vision.network import load_head, to_pixels
 from locator.vision.observation import Label, Observation
 from locator.vision.sightings import observe_labels
 from locator.vision.tiling import cut_tiles, join_labels

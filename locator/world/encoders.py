@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from locator.vision.network import Backbone, to_pixels
+from locator.vision.backbone import Backbone
+from locator.vision.network import to_pixels
+from locator.vision.tiling import PATCH_PX
 
 SIDE_PX = 224
 GRID = 7
@@ -27,11 +29,11 @@ class FrozenDinov2(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.model = Backbone().model
+        self.model = Backbone()
 
     def forward(self, pixels: Tensor) -> Tensor:
-        tokens = self.model(pixels).last_hidden_state.float()
-        side = SIDE_PX // self.model.config.patch_size
+        tokens = self.model.last_tokens(pixels).float()
+        side = SIDE_PX // PATCH_PX
         parts = functional.adaptive_avg_pool2d(tokens[:, 1:].mT.unflatten(2, (side, side)), GRID)
         return torch.cat([tokens[:, :1], parts.flatten(2).mT], 1)
 

@@ -13,7 +13,7 @@ from torch.utils.data import BatchSampler, Dataset
 from tqdm import tqdm
 
 from locator.precision import fast_precision
-from locator.vision.network import BACKBONE_NAME
+from locator.vision.choice import BACKBONE_NAME
 from locator.world.configurations import SCENES, SMALL
 from locator.world.encoders import GRID, FrozenDinov2
 from locator.world.photo_lists import PhotoList

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from locator.precision import best_device, fast_precision
+from locator.vision.backbone import Backbone
 from locator.vision.camera import FULL_PANORAMA
-from locator.vision.network import LABELS_PER_PATCH, Backbone, to_pixels
+from locator.vision.network import LABELS_PER_PATCH, to_pixels
 from locator.vision.tiling import PATCH_PX, cut_tiles
 from locator.vision.training.label_sets import read_label_sets, to_bits
 
