@@ -15,6 +15,8 @@ import sys
 import tempfile
 import time
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +42,29 @@ def measure(command: list[str]) -> dict[str, float]:
     }
 
 
+@contextmanager
+def scratch_home() -> Iterator[Home]:
+    """An empty installation, which this process and its children use."""
+    for name in ("DATABASE_URL", "CELERY_BROKER_URL", "GEOLOC_S3_BUCKET"):
+        os.environ.pop(name, None)
+    with tempfile.TemporaryDirectory() as folder, local_services(home := Home(Path(folder))):
+        os.environ["GEOLOC_HOME"] = folder
+        subprocess.run([*MANAGE, "migrate", "--verbosity=0", "--skip-checks"], check=True)
+        yield home
+
+
+def ogr2ogr(home: Home, source: Path, table: str) -> list[str]:
+    """The command, with the options that load fastest."""
+    csv = ("-oo", "X_POSSIBLE_NAMES=lon", "-oo", "Y_POSSIBLE_NAMES=lat", "-s_srs", "EPSG:4326")
+    return [
+        *("ogr2ogr", "-f", "PostgreSQL"),
+        f"PG:host={home.sockets / 'postgres'} user=geoloc dbname=geoloc",
+        *(str(source), "-t_srs", "EPSG:4326", "-nlt", "PROMOTE_TO_MULTI", "-nln", table),
+        *("--config", "PG_USE_COPY", "YES", "-gt", "unlimited"),
+        *(csv if source.suffix == ".csv" else ()),
+    ]
+
+
 def report(name: str, runs: list[dict[str, float]]) -> None:
     medians = {key: round(statistics.median(run[key] for run in runs), 1) for key in runs[0]}
     each = [round(run["seconds"], 1) for run in runs]
@@ -63,11 +88,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--copies", type=int, default=0)
     options = parser.parse_args()
-    for name in ("DATABASE_URL", "CELERY_BROKER_URL"):
-        os.environ.pop(name, None)
-    with tempfile.TemporaryDirectory() as folder, local_services(home := Home(Path(folder))):
-        os.environ["GEOLOC_HOME"] = folder
-        subprocess.run([*MANAGE, "migrate", "--verbosity=0", "--skip-checks"], check=True)
+    with scratch_home() as home:
         with zipfile.ZipFile(options.zip) as archive:
             archive.extractall(home.folder("layer"))
         (shp,) = home.folder("layer").glob("*.shp")
@@ -75,16 +96,10 @@ def main() -> None:
         def import_gis(path: Path, city: str) -> dict[str, float]:
             return measure([*MANAGE, "import_gis", str(path), "--class=building", "--city", city])
 
-        ogr2ogr = [
-            *("ogr2ogr", "-f", "PostgreSQL"),
-            f"PG:host={home.sockets / 'postgres'} user=geoloc dbname=geoloc",
-            *(str(shp), "-t_srs", "EPSG:4326", "-nlt", "PROMOTE_TO_MULTI"),
-            *("--config", "PG_USE_COPY", "YES", "-gt", "unlimited"),
-        ]
         ours, theirs = [], []
         for number in range(options.rounds):
             ours.append(import_gis(shp, f"City {number}"))
-            theirs.append(measure([*ogr2ogr, "-nln", f"ogr_{number}"]))
+            theirs.append(measure(ogr2ogr(home, shp, f"ogr_{number}")))
         report("import_gis", ours)
         report("ogr2ogr", theirs)
         if options.copies:

@@ -22,7 +22,7 @@ from locator.matching.view_features import RAYS
 from locator.threads import map_on_cores
 
 RING_RAD = np.arange(RAYS) * (2 * np.pi / RAYS)
-_SCAN_STRIDE = 3  # the scan tries every third heading
+SCAN_STRIDE = 3  # the scan tries every third heading
 _BLOCKS_PER_TASK = 2048
 
 
@@ -75,7 +75,7 @@ def make_shortlist(
     priors = KIND_LOG_PRIOR[index.scene_kind[scenes]]
     totals = priors.copy()
     for view, allowed_rad in zip(series, headings_rad, strict=True):
-        stride = _SCAN_STRIDE if len(allowed_rad) > 3 * _SCAN_STRIDE else 1
+        stride = SCAN_STRIDE if len(allowed_rad) > 3 * SCAN_STRIDE else 1
         totals += scan_scenes(index, scenes, view, allowed_rad[::stride])
 
     log_total = float(torch.from_numpy(totals).logsumexp(0)) - usual

@@ -69,7 +69,12 @@ def cached_features(rgb: NDArray[np.uint8], cache_folder: Path | None) -> NDArra
 
 
 def labelled_samples(folder: Path, cache_folder: Path | None) -> Iterator[Sample]:
-    """One data set: `images/`, `labels/` and `classes.txt`."""
+    for rgb, allowed, held_out in labelled_images(folder):
+        yield Sample(folder.name, rgb, cached_features(rgb, cache_folder), allowed, held_out)
+
+
+def labelled_images(folder: Path) -> Iterator[tuple[NDArray[np.uint8], NDArray[np.uint16], bool]]:
+    """One data set: `images/`, `labels/` and `classes.txt`. The fields are a Sample's."""
     label_sets = read_label_sets(folder)
     for number, path in enumerate(sorted((folder / "images").iterdir())):
         rgb = np.asarray(Image.open(path).convert("RGB"))
@@ -80,8 +85,8 @@ def labelled_samples(folder: Path, cache_folder: Path | None) -> Iterator[Sample
                 continue
         else:
             held_out = number % 12 == 0
-        rgb, allowed = _distort(rgb, allowed, np.random.default_rng(zlib.crc32(path.name.encode())))
-        yield Sample(folder.name, rgb, cached_features(rgb, cache_folder), allowed, held_out)
+        rng = np.random.default_rng(zlib.crc32(path.name.encode()))
+        yield *_distort(rgb, allowed, rng), held_out
 
 
 def patch_labelled_samples(

@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import nullcontext
 from copy import deepcopy
 from pathlib import Path
@@ -84,13 +85,18 @@ def _loss(logits: Tensor, allowed: Tensor) -> Tensor:
 
 @torch.inference_mode()
 def held_out_iou(head: Head, samples: list[Sample]) -> dict[str, float]:
-    """Percent per Label. Where several Labels are right, a miss counts against the first."""
-    confusion = np.zeros((len(Label), len(Label)))
-    for sample in samples:
+    def label(sample: Sample) -> np.ndarray:
         features = torch.tensor(sample.features[None]).float().movedim(-1, 1)
-        known = sample.allowed != 0
-        guess = head(features, to_pixels(sample.rgb[None]))[0].argmax(0).numpy()[known]
-        bits = sample.allowed[known].astype(int)
+        return head(features, to_pixels(sample.rgb[None]))[0].argmax(0).numpy()
+
+    return iou_by_label((label(sample), sample.allowed) for sample in samples)
+
+
+def iou_by_label(images: Iterable[tuple[np.ndarray, np.ndarray]]) -> dict[str, float]:
+    """Percent, from labels and masks of the right ones. A miss counts against a mask's first."""
+    confusion = np.zeros((len(Label), len(Label)))
+    for labels, allowed in images:
+        guess, bits = labels[allowed != 0], allowed[allowed != 0].astype(int)
         truth = np.where(bits >> guess & 1, guess, np.log2(bits & -bits).astype(int))
         np.add.at(confusion, (truth, guess), 1)
     union = confusion.sum(0) + confusion.sum(1) - confusion.diagonal()
