@@ -36,6 +36,7 @@ class ExactSearch:
     """faiss's flat index, with one query a heading. A scene's prior is one more dimension."""
 
     def __init__(self, index: CityIndex) -> None:
+        faiss.cvar.distance_compute_blas_threshold = 1  # its default is nine times slower here
         self.flat = faiss.IndexFlatIP(DESCRIPTOR_BYTES + 1)
         for scenes in np.array_split(np.arange(index.scene_count), 16):
             descriptors = from_blocks(index.descriptors, scenes) / np.float32(DESCRIPTOR_SCALE)

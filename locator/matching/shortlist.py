@@ -23,6 +23,7 @@ from locator.threads import map_on_cores
 
 RING_RAD = np.arange(RAYS) * (2 * np.pi / RAYS)
 SCAN_STRIDE = 3  # the scan tries every third heading
+_RESCORED = 6  # times the shortlist's size: the scan underrates a scene between its headings
 _BLOCKS_PER_TASK = 2048
 
 
@@ -79,7 +80,7 @@ def make_shortlist(
         totals += scan_scenes(index, scenes, view, allowed_rad[::stride])
 
     log_total = float(torch.from_numpy(totals).logsumexp(0)) - usual
-    best = best_first(totals, size if len(series) == 1 else 4 * size)
+    best = best_first(totals, _RESCORED * size)
     descriptors = from_blocks(index.descriptors, scenes[best])
     curves = [
         heading_scores(descriptors, view, heading_waves(allowed_rad))
