@@ -18,7 +18,7 @@ from locator.matching.world import World
 from locator.precision import fast_precision
 from locator.vision.sightings import BOX_ROWS, find_boxes
 
-_BATCH = 64  # scenes whose features stay in the processor's cache
+_BATCH = 128  # scenes whose features stay in the processor's cache
 
 
 class Tile(NamedTuple):
