@@ -2,12 +2,13 @@
 
 import unicodedata
 import uuid
+from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
 from django.contrib.gis.db import models
 from django.contrib.postgres.indexes import BrinIndex
-from django.db.models.functions import Lower
+from django.db.models.functions import Lower, Now
 from django.urls import reverse
 
 from gisdata.classes import CLASSES, NEIGHBOURHOOD
@@ -194,6 +195,71 @@ class SceneTile(models.Model):
 
     def __str__(self) -> str:
         return f"Tile {self.tile_x}, {self.tile_y}"
+
+
+class IndexBuild(models.Model):
+    """One making of a release's descriptors. It is finished when the release has its key."""
+
+    key = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    release = models.ForeignKey(Release, models.CASCADE, related_name="index_builds")
+    created_at = models.DateTimeField(auto_now_add=True)
+    stamp = models.TextField(help_text="Of the model that describes the scenes.")
+    reuse = models.JSONField(help_text="The keys of the indexes that it may take tiles from.")
+    follows_ways = models.BooleanField(help_text="Whether the map has roads, in any district.")
+
+    def __str__(self) -> str:
+        return f"Descriptors of {self.release}"
+
+
+class District(models.Model):
+    """A box of tiles that one process builds. East and north lie just outside it."""
+
+    build = models.ForeignKey(IndexBuild, models.CASCADE, related_name="districts")
+    west = models.IntegerField()
+    south = models.IntegerField()
+    east = models.IntegerField()
+    north = models.IntegerField()
+    tries = models.PositiveSmallIntegerField(default=0)
+    percent = models.PositiveSmallIntegerField(default=0)
+    is_built = models.BooleanField(default=False)
+    scene_count = models.PositiveIntegerField(default=0)
+    tiles = models.PositiveIntegerField(default=0)
+    tiles_reused = models.PositiveIntegerField(default=0)
+    share = models.PositiveIntegerField(default=0, help_text="A share is searched as one.")
+
+    class Meta:
+        ordering = ["south", "west"]
+
+    def __str__(self) -> str:
+        return f"District {self.west}, {self.south}"
+
+
+class SharedQuestion(models.Model):
+    """A step of a search in a large map. It lasts only until each share has answered."""
+
+    LIFE = timedelta(hours=1)  # longer than any search, so its asker was killed
+
+    index_key = models.UUIDField()
+    created_at = models.DateTimeField(db_default=Now())  # so workers' clocks need not agree
+    name = models.TextField()
+    hints = models.JSONField()
+    arrays = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def forget_old(cls) -> None:
+        cls.objects.filter(created_at__lt=Now() - cls.LIFE).delete()
+
+
+class ShareAnswer(models.Model):
+    question = models.ForeignKey(SharedQuestion, models.CASCADE, related_name="answers")
+    share = models.PositiveIntegerField()
+    arrays = models.BinaryField(null=True)
+
+    def __str__(self) -> str:
+        return f"Share {self.share}"
 
 
 class GivenScene(models.Model):

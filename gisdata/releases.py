@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from gisdata import locks
 from gisdata.errors import GisError
+from gisdata.index_keeping import sweep
 from gisdata.models import City, Release
 
 MUCH_SHARE = 0.2
@@ -74,5 +75,5 @@ def delete(release: Release) -> None:
             raise GisError(f"{release} has saved results, so it stays.") from error
         if not is_last:
             city.layers.filter(releases=None).delete()
-    for folder in filter(None, (release.index_folder, tiles)):
-        shutil.rmtree(folder, ignore_errors=True)
+    shutil.rmtree(tiles, ignore_errors=True)
+    sweep()

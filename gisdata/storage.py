@@ -1,7 +1,7 @@
 """Moves objects between arrays and PostGIS, in bulk."""
 
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import chain
 from typing import Any
@@ -10,13 +10,14 @@ import numpy as np
 import psycopg
 import shapely
 from django.db import connection
+from django.db.models import Func, IntegerField
 from numpy.typing import NDArray
 
 from gisdata.geometry import CityMap
-from gisdata.models import City, Layer, Release
+from gisdata.models import City, GisObject, Layer, Release
 from gisdata.readers.city_map import city_map
 from gisdata.readers.placing import union
-from gisdata.readers.records import MapLayer, Objects
+from gisdata.readers.records import Bounds, MapLayer, Objects
 
 _COLUMNS = "object_class, geometry, name, height_m, width_m"
 _BATCH_ROWS = 5_000
@@ -82,9 +83,14 @@ def save_without(layer: Layer, classes: set[str]) -> Layer:
     return save_layer(layer.city, rest)
 
 
-def save_scenes(release: Release, tiles: Iterable[tuple[tuple[int, int], NDArray]]) -> None:
-    """Replaces them. Each tile is its row and column, and its scenes in the city's metres."""
-    release.scene_tiles.all().delete()
+def save_scenes(
+    release: Release, box: Sequence[int], tiles: Iterable[tuple[tuple[int, int], NDArray]]
+) -> None:
+    """Replaces those in a box of tiles. Each is its row and column, and its scenes in metres."""
+    west, south, east, north = box
+    release.scene_tiles.filter(
+        tile_x__range=(west, east - 1), tile_y__range=(south, north - 1)
+    ).delete()
     frame = release.city.frame
     statement = "COPY gisdata_scenetile (release_id, tile_y, tile_x, scenes) FROM STDIN"
     with connection.cursor() as cursor, cursor.copy(statement) as copy:
@@ -107,16 +113,30 @@ def fetch_columns(sql: str, parameters: dict[str, object]) -> NDArray[np.object_
         return np.array(rows, object).reshape(-1, len(cursor.description or ())).T
 
 
-def load_objects(layer: Layer, classes: Iterable[str]) -> Objects:
+def load_objects(layer: Layer, classes: Iterable[str], bounds: Bounds | None = None) -> Objects:
+    """With `bounds`, those whose own bounds touch them."""
+    near = "AND geometry && %(box)s::geometry" if bounds else ""
     kinds, wkb, names, *sizes_m = fetch_columns(
         "SELECT object_class, ST_AsBinary(geometry), name, height_m, width_m FROM gisdata_gisobject"
-        " WHERE layer_id = %(layer)s AND object_class = ANY(%(classes)s) ORDER BY id",
-        {"layer": layer.pk, "classes": list(classes)},
+        # With a bare id, the planner may walk the whole table in the key's order.
+        f" WHERE layer_id = %(layer)s AND object_class = ANY(%(classes)s) {near} ORDER BY id + 0",
+        {
+            "layer": layer.pk,
+            "classes": list(classes),
+            "box": bounds and f"SRID=4326;{shapely.box(*bounds).wkt}",
+        },
     )
     heights_m, widths_m = (column.astype(np.float32) for column in sizes_m)
     return Objects(kinds, shapely.from_wkb(wkb), names, heights_m, widths_m)
 
 
-def load_city_map(release: Release) -> CityMap:
-    layers = [load_objects(layer, layer.counts) for layer in release.layers.all()]
+def load_city_map(release: Release, bounds: Bounds | None = None) -> CityMap:
+    layers = [load_objects(layer, layer.counts, bounds) for layer in release.layers.all()]
     return city_map(release.city.frame, layers)
+
+
+def has_lines(release: Release, object_class: str) -> bool:
+    holders = release.layers.filter(counts__has_key=object_class).values_list("pk", flat=True)
+    objects = GisObject.objects.filter(layer__in=list(holders), object_class=object_class)
+    dimension = Func("geometry", function="ST_Dimension", output_field=IntegerField())
+    return objects.alias(dimension=dimension).filter(dimension=1).exists()

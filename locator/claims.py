@@ -3,6 +3,7 @@
 from dataclasses import replace
 from operator import attrgetter
 
+from locator.indexes.pieces import StorageTrouble
 from locator.models import Claim, Stage
 from locator.positions import box_around, is_within
 from locator.searching import Query
@@ -16,6 +17,8 @@ def weigh_claim(claim: Claim) -> None:
     query = Query.of(search)
     try:
         near = query.rank(replace(search.hints, within=box), top=1).candidates
+    except StorageTrouble:
+        raise
     except ValueError:
         near = ()
     if not near:

@@ -11,7 +11,7 @@ import pyvips
 
 from locator.analysis.models import Query
 from locator.analysis.observing import observe_again
-from locator.building import open_index
+from locator.building import built_index
 from locator.evaluation.forecast import grid_pose
 from locator.example_pictures import draw_picture
 from locator.matching.index import CityIndex, StaleIndex
@@ -68,9 +68,8 @@ def picture_jpeg(query: Query) -> bytes:
 def _index(query: Query) -> CityIndex:
     release = query.run.release
     try:
-        CityIndex.open(release.index_folder)
+        return built_index(release)
     except StaleIndex as error:  # open_index would build it again, for minutes, in a web request
         raise ValueError(
             f"The descriptors of {release} are out of date. Repeating the run builds them again."
         ) from error
-    return open_index(release)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from locator.positions import point_at
 OUTLINE_TOLERANCE_M = 1.0
 WANDER_M = 2.0  # no real camera stands exactly on a scene
 NEARBY_M = 50.0  # a scene any farther says nothing of a photo's view
+SCENES_AT_ONCE = 2_500_000  # so that planning in a larger map takes no more memory
 
 
 def plan(run: Run, index: CityIndex) -> None:
@@ -45,16 +47,14 @@ def plan(run: Run, index: CityIndex) -> None:
         asked = np.sort(position_keys(index.scene_xy_m, run.seed).argsort()[: run.sample])
         queries = _simulated(run, index, asked, names, outlines)
     else:
-        scenes = sample_areas(index, outlines, run.per_area, run.seed)
+        scenes = _sample(index, outlines, run.per_area, run.seed)
         queries = _simulated(run, index, scenes, names, outlines)
     if not queries:
         raise ValueError(f"No neighbourhood of {run.release} holds a scene. Check their outlines.")
 
-    starts, codes = index.boxes
+    mapped = _mapped(index, {query.scene for query in queries} - {None})
     for query in queries:
-        if query.scene is not None:
-            kinds = class_of(codes[starts[query.scene] : starts[query.scene + 1]])
-            query.mapped = Counter(CLASS_NAMES[kind] for kind in kinds.tolist())
+        query.mapped = mapped.get(query.scene, query.mapped)
     if run.sightline_sample is not None:
         keys = position_keys(positions_m(queries, index), run.seed)  # as for `sample`
         for at in keys.argsort(kind="stable")[run.sightline_sample :]:
@@ -72,6 +72,45 @@ def positions_m(queries: Sequence[Query], index: CityIndex) -> NDArray[np.float6
     return np.nan_to_num(index.frame.to_xy_m([query.lonlat for query in queries])).clip(-1e8, 1e8)
 
 
+def _slices(index: CityIndex) -> list[slice]:
+    return [slice(at, at + SCENES_AT_ONCE) for at in range(0, index.scene_count, SCENES_AT_ONCE)]
+
+
+def _sample(
+    index: CityIndex, outlines: Sequence[shapely.Geometry], count: int, seed: int
+) -> NDArray[np.int64]:
+    """The best of each slice's best are the best of all."""
+
+    def among(scenes: slice | NDArray) -> NDArray[np.int64]:
+        some = {"scene_xy_m": index.scene_xy_m[scenes], "scene_kind": index.scene_kind[scenes]}
+        return sample_areas(replace(index, **some), outlines, count, seed)
+
+    best = np.sort(np.concatenate([part.start + among(part) for part in _slices(index)]))
+    return best[among(best)]
+
+
+def _nearest(index: CityIndex, xy_m: NDArray) -> tuple[NDArray, NDArray]:
+    """For each position, how far its nearest scene is, and which."""
+    apart_m, scenes = np.full(len(xy_m), np.inf), np.zeros(len(xy_m), np.int64)
+    for part in _slices(index):
+        tree = KDTree(index.scene_xy_m[part], balanced_tree=False, compact_nodes=False)
+        here_m, here = tree.query(xy_m)
+        scenes = np.where(here_m < apart_m, part.start + here, scenes)
+        apart_m = np.minimum(apart_m, here_m)
+    return apart_m, scenes
+
+
+def _mapped(index: CityIndex, wanted: set[int]) -> dict[int, Counter[str]]:
+    """How many boxes of each class these scenes have."""
+    scenes, counts = np.array(sorted(wanted), np.int64), []
+    for part, numbers in index.parts_with(scenes):
+        starts, codes = part.boxes
+        for scene in numbers:
+            kinds = class_of(codes[starts[scene] : starts[scene + 1]])
+            counts.append(Counter(CLASS_NAMES[kind] for kind in kinds.tolist()))
+    return dict(zip(scenes.tolist(), counts, strict=True))
+
+
 def _areas(release: Release, index: CityIndex) -> tuple[str, list[str], list[shapely.Geometry]]:
     rows = [row for row in release.neighbourhoods().order_by("name", "pk") if row.geometry.area]
     if rows:
@@ -79,7 +118,7 @@ def _areas(release: Release, index: CityIndex) -> tuple[str, list[str], list[sha
         outlines = shapely.transform(outlines, index.frame.to_xy_m)
         names = [row.name or f"Neighbourhood {n}" for n, row in enumerate(rows, 1)]
         return "neighbourhood", names, list(shapely.simplify(outlines, OUTLINE_TOLERANCE_M))
-    cells, names = hexagons(index.scene_xy_m.astype(float)), []
+    cells, names = hexagons(index.scene_xy_m[:: len(_slices(index))].astype(float)), []
     for number, cell in enumerate(cells, 1):
         lon, lat = index.frame.to_lonlat(cell.centroid.coords[0])
         street = street_at(release, point_at(lat, lon))
@@ -95,9 +134,8 @@ def _stored_area(index: CityIndex, name: str, outline: shapely.Geometry) -> dict
 def _placed_photos(run: Run, index: CityIndex, outlines: Sequence[shapely.Geometry]) -> list[Query]:
     queries = list(run.queries.all())
     xy_m = positions_m(queries, index)
-    tree = KDTree(index.scene_xy_m, balanced_tree=False, compact_nodes=False)
     for query, area, apart_m, scene in zip(
-        queries, areas_of(outlines, xy_m), *tree.query(xy_m), strict=True
+        queries, areas_of(outlines, xy_m), *_nearest(index, xy_m), strict=True
     ):
         query.area, query.scene = int(area), int(scene) if apart_m <= NEARBY_M else None
         if run.paper_protocol and apart_m > HIT_RADIUS_M and not query.error:

@@ -13,9 +13,9 @@ from kombu.exceptions import OperationalError as QueueGone
 from gisdata import locks
 from gisdata.progress import Progress
 from locator.analysis.models import Run
+from locator.indexes.tasks import SHIFT_S  # which also tells the workers of those tasks
 
 QUEUE = "maps"
-SHIFT_S = 180.0  # then a task goes to the back of the queue, so that imports get their turn
 
 
 def enqueue(run: Run) -> None:

@@ -7,13 +7,12 @@ import logging
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import numpy as np
 from django.db import OperationalError as DatabaseGone
 
 from gisdata import locks
-from gisdata.errors import GisError
 from gisdata.progress import Progress, silent
 from locator.analysis.asking import ask
 from locator.analysis.models import Query, Run, RunStage
@@ -21,7 +20,9 @@ from locator.analysis.planning import plan
 from locator.analysis.reporting import report_on
 from locator.building import open_index
 from locator.evaluation.forecast import matching_version
-from locator.evaluation.paper import only_scenes
+from locator.evaluation.paper import only_scenes, with_all_boxes
+from locator.indexes.claiming import claim
+from locator.indexes.pieces import StorageTrouble
 from locator.matching.index import CityIndex
 from locator.tasks import MOST_ATTEMPTS
 from locator.vision.detector import load_detector
@@ -57,20 +58,21 @@ def work_on(run: Run, progress: Progress = silent, seconds: float = math.inf) ->
         index, total = open_index(run.release), run.queries.count()
         index = index if run.gallery is None else only_scenes(index, np.array(run.gallery))
         # The second pass waits for the queries that others hold, and takes over if they died.
-        for busy in ("Another process has it.", ""):
+        for waits in (False, True):
             number = 0
             while query := run.queries.filter(is_done=False, number__gt=number).first():
                 number = query.number
                 _check_models(run)  # a detector that is swapped or lost is no miss of a photo's
                 progress("Searching", number - 1, total)
-                with suppress(GisError), locks.held(f"query {query.pk}", busy):
-                    _ask_once(query, index)
+                with claim(f"query {query.pk}", waits) as is_ours:
+                    if is_ours:
+                        _ask_once(query, index)
                 if time.monotonic() > deadline_s:
                     return True
         with _turn(run):
             if run.stage in (RunStage.SEARCHING, RunStage.ANALYSING):
                 _attempt(run, RunStage.ANALYSING)
-                report_on(run, index, progress)
+                report_on(run, with_all_boxes(index) if run.paper_protocol else index, progress)
     return False
 
 
@@ -94,10 +96,10 @@ def _ask_once(query: Query, index: CityIndex) -> None:
         if attempts >= MOST_ATTEMPTS:
             raise ValueError(_KEPT_STOPPING)
         ask(query, index)
+    except (DatabaseGone, StorageTrouble):  # no miss of this query's
+        raise
     except ValueError as error:
         query.error = str(error)
-    except DatabaseGone:
-        raise
     except Exception:
         query.error = _BUG
         logger.exception("Query %s of run %s failed", query.number, query.run_id)

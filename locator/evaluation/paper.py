@@ -46,16 +46,30 @@ class SceneRanks(NamedTuple):
 
 
 def only_scenes(index: CityIndex, scenes: NDArray[np.int64]) -> CityIndex:
-    """The same map, in which a search has these scenes to choose from."""
-    starts, codes = index.boxes
-    own = [codes[starts[scene] : starts[scene + 1]] for scene in scenes]
-    return replace(
-        index,
-        scene_xy_m=index.scene_xy_m[scenes],
-        scene_kind=index.scene_kind[scenes],
-        descriptors=to_blocks(from_blocks(index.descriptors, scenes)),
-        boxes=Boxes(np.cumsum([0, *map(len, own)]), np.concatenate(own)),
+    """The same map, in which a search has these scenes, in their order, to choose from."""
+    descriptors, own = [], []
+    for part, numbers in index.parts_with(scenes):
+        starts, codes = part.boxes
+        own += [codes[starts[scene] : starts[scene + 1]].copy() for scene in numbers]
+        descriptors.append(from_blocks(part.descriptors, numbers))
+    return CityIndex(
+        index.frame,
+        index.world,
+        index.tile_records[:0],
+        index.scene_xy_m[scenes],
+        index.scene_kind[scenes],
+        to_blocks(np.concatenate(descriptors)),
+        Boxes(np.cumsum([0, *map(len, own)]), np.concatenate(own)),
     )
+
+
+def with_all_boxes(index: CityIndex) -> CityIndex:
+    """The analyses rank all scenes at once, so those of a map in shares must fit in memory."""
+    if index.has_looks:
+        return index
+    parts = [part.boxes for part, _ in index.parts_with(np.arange(index.scene_count))]
+    counts = np.concatenate([[0], *(np.diff(boxes.starts) for boxes in parts)])
+    return replace(index, boxes=Boxes(counts.cumsum(), np.concatenate([b.codes for b in parts])))
 
 
 def rank_scenes(

@@ -20,19 +20,19 @@ def tile_fingerprints(world: World) -> NDArray[np.uint64]:
         + _sum_by_tile(points, world.point_starts, POINT_CELL_M, world.ground_tile.shape)
     )
     around = np.lib.stride_tricks.sliding_window_view(np.pad(contents, 1), (3, 3))
-    return _mix(list(around.reshape(*contents.shape, 9).transpose(2, 0, 1)))
+    return mix(list(around.reshape(*contents.shape, 9).transpose(2, 0, 1)))
 
 
 def _sum_by_tile(
     columns: list[NDArray], starts: NDArray, cell_m: int, shape: tuple[int, ...]
 ) -> NDArray[np.uint64]:
-    hashes = _mix([np.ascontiguousarray(column).view(np.uint32) for column in columns])
+    hashes = mix([np.ascontiguousarray(column).view(np.uint32) for column in columns])
     running = np.concatenate([np.zeros(1, np.uint64), hashes.cumsum()])
     side = TILE_M // cell_m
     return np.diff(running[starts]).reshape(shape[0], side, shape[1], side).sum(axis=(1, 3))
 
 
-def _mix(columns: list[NDArray]) -> NDArray[np.uint64]:
+def mix(columns: list[NDArray]) -> NDArray[np.uint64]:
     mixed = np.zeros(columns[0].shape, np.uint64)
     for column in columns:
         mixed = (mixed + column) * np.uint64(0x9E3779B97F4A7C15)

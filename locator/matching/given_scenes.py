@@ -23,6 +23,8 @@ class GivenScenes:
         cls, frame: CityFrame, scenes: Sequence[tuple[tuple[float, float], Sequence[Sighting]]]
     ) -> "GivenScenes":
         """From each one's longitude and latitude, and its boxes with bearings from true north."""
+        if not scenes:
+            return cls(np.empty((0, 2), np.float32), [])
         xy_m = frame.to_xy_m([lonlat for lonlat, _ in scenes])
         codes = [
             encode_sightings(sightings, -north_deg)[:MOST_BOXES]
@@ -42,7 +44,8 @@ class GivenScenes:
     def tile_marks(self, world: World) -> NDArray[np.uint64]:
         """1 for each tile with scenes. A map's fingerprint is a hash, so none passes for it."""
         marks = np.zeros(world.ground_tile.shape, np.uint64)
-        columns, rows = self._tiles(world).T
+        tiles = self._tiles(world)
+        columns, rows = tiles[((tiles >= 0) & (tiles < marks.shape[::-1])).all(axis=1)].T
         marks[rows, columns] = 1
         return marks
 

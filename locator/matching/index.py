@@ -1,27 +1,25 @@
 """A built city on disk: a cache, stamped with the model that made it and mapped into memory."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gisdata.geometry import CityFrame
+from locator.matching.index_files import Arrays, StaleIndex, checked_manifest
 from locator.matching.pyramid import Boxes, PyramidIndex
-from locator.matching.stamps import index_stamp
+from locator.matching.results import Hints
 from locator.matching.world import World, load_world, map_array
 
-MANIFEST_NAME = "index.json"
 TILE_RECORD = np.dtype(
     [("row", "i4"), ("column", "i4"), ("start", "i8"), ("end", "i8"), ("fingerprint", "u8")]
 )
-
-
-class StaleIndex(Exception):
-    """The folder is missing, damaged or made by another model, and must be built again."""
+# Takes an index, those of its scenes that are searched, the hints, and the question's own arrays.
+Question = Callable[["CityIndex", NDArray[np.int64], Hints, Arrays], Arrays]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +32,11 @@ class CityIndex:
     descriptors: NDArray[np.int8]  # in blocks
     boxes: Boxes
 
-    @classmethod
-    def open(cls, folder: Path) -> "CityIndex":
+    @staticmethod
+    def open(folder: Path) -> "CityIndex":
         try:
-            manifest = json.loads((folder / MANIFEST_NAME).read_text())
-            if manifest["stamp"] != index_stamp():
-                raise StaleIndex(f"The descriptors in {folder} were made by another model.")
-            return cls(
+            manifest = checked_manifest(folder)
+            return CityIndex(
                 CityFrame(*manifest["origin_lonlat"]),
                 load_world(folder),
                 map_array(folder / "tile_records.npy"),
@@ -49,21 +45,30 @@ class CityIndex:
                 map_array(folder / "descriptors.npy"),
                 Boxes(map_array(folder / "box_starts.npy"), map_array(folder / "box_codes.npy")),
             )
-        except (OSError, EOFError, KeyError, ValueError) as error:
+        except (OSError, EOFError, KeyError, ValueError, TokenError) as error:
             raise StaleIndex(f"The descriptors in {folder} are missing or damaged.") from error
 
     @property
     def scene_count(self) -> int:
         return len(self.scene_xy_m)
 
+    @property
+    def has_looks(self) -> bool:
+        """Whether the scenes' descriptors and boxes are here, and not in shares of their own."""
+        return len(self.boxes.starts) > self.scene_count
+
     @cached_property
     def pyramid(self) -> PyramidIndex:
         return PyramidIndex(self.boxes, np.arange(self.scene_count))
 
-    def tiles(self) -> Iterator[tuple[tuple[int, int], NDArray[np.float32]]]:
-        for row, column, start, end, _ in self.tile_records.tolist():
-            if end > start:
-                yield (row, column), self.scene_xy_m[start:end]
+    def ask(self, question: Question, hints: Hints, arrays: Arrays) -> list[Arrays]:
+        """An answer from each part that has scenes in the hints' area."""
+        scenes = self.scenes_within(hints.within)
+        return [question(self, scenes, hints, arrays)] if len(scenes) else []
+
+    def parts_with(self, scenes: NDArray[np.int64]) -> Iterator[tuple["CityIndex", NDArray]]:
+        """Where the descriptors and boxes of these sorted scenes are, and their numbers there."""
+        yield self, scenes
 
     def scenes_within(self, bounds: tuple[float, float, float, float] | None) -> NDArray[np.int64]:
         """Numbers of the scenes in a box of west, south, east and north, or of all of them."""

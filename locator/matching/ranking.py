@@ -1,31 +1,41 @@
 """Observations and a city in, ranked places out: the one entry to both methods."""
 
+import json
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from locator.matching.index import CityIndex
+from locator.matching.index_files import Arrays
 from locator.matching.networks import CAMERA_HEIGHT
-from locator.matching.places import best_first, distinct_places, heat_points
+from locator.matching.places import HEAT_POINTS, best_first, distinct_places, heat_points
 from locator.matching.probability import pyramid_probabilities, weigh_places
 from locator.matching.pyramid import PyramidIndex, encode_sightings
 from locator.matching.render import CAMERA_HEIGHT_M
-from locator.matching.results import RELIABLE_PROBABILITY, Candidate, Hints, Ranking, ViewPose
+from locator.matching.results import (
+    RELIABLE_PROBABILITY,
+    Candidate,
+    EmptyArea,
+    Hints,
+    Ranking,
+    ViewPose,
+)
 from locator.matching.sightline import allowed_headings_rad, search, total_scores
 from locator.matching.stamps import VERIFIER_PATH, index_stamp, weights_version
 from locator.matching.together import first_copies, join_ring, ring_camera, ring_order
 from locator.matching.view_features import USUAL_CAMERA_HEIGHT_M
 from locator.threads import map_on_cores
 from locator.vision.camera import FULL_PANORAMA, Camera
-from locator.vision.observation import Observation
+from locator.vision.observation import Observation, Sighting
 
 METHODS = ("sightline", "pyramid")
 MOST_CANDIDATES = 200
 MOST_PHOTOS = 12
 PYRAMID_HEADINGS = 32
+_PYRAMID_SCENES = 100 * HEAT_POINTS  # all that distinct_places looks at
 
 
 def rank(
@@ -42,14 +52,8 @@ def rank(
         raise ValueError(f"Ask for 1 to {MOST_CANDIDATES} candidates, not {top}.")
     if not 1 <= len(observations) <= MOST_PHOTOS:
         raise ValueError(f"Give 1 to {MOST_PHOTOS} photos of one spot, not {len(observations)}.")
-    scenes = index.scenes_within(hints.within)
-    if not len(scenes):
-        raise ValueError(
-            "The search area holds no place where a camera can stand. "
-            "Check that it lies in this city, as west, south, east, north."
-        )
     rank_by = _rank_by_pyramid if method == "pyramid" else _rank_by_sightline
-    candidates, heat = rank_by(index, scenes, observations, hints, top)
+    candidates, heat = rank_by(index, observations, hints, top)
     return Ranking(
         candidates=tuple(candidates[:top]),
         heat=heat,
@@ -59,7 +63,7 @@ def rank(
 
 
 def _rank_by_sightline(
-    index: CityIndex, scenes: NDArray, observations: Sequence[Observation], hints: Hints, top: int
+    index: CityIndex, observations: Sequence[Observation], hints: Hints, top: int
 ) -> tuple[list[Candidate], tuple]:
     labels = [observation.labels for observation in observations if observation.labels is not None]
     if len(labels) < len(observations):
@@ -70,25 +74,24 @@ def _rank_by_sightline(
     if order := ring_order(labels, cameras):
         camera = ring_camera(cameras)
         panorama = join_ring([labels[view] for view in order], camera)
-        joined, heat = _search(index, scenes, [panorama], [FULL_PANORAMA], hints, top)
+        joined, heat = _search(index, [panorama], [FULL_PANORAMA], hints, top)
         turns_deg = 360 * np.argsort(order) / len(order)
         answers.append(([_with_ring(found, camera, turns_deg) for found in joined], heat))
     # Edges can agree by chance, so a ring that finds nothing is taken apart again.
     if not answers or answers[0][0][0].probability < RELIABLE_PROBABILITY:
-        answers.append(_search(index, scenes, labels, cameras, hints, top))
+        answers.append(_search(index, labels, cameras, hints, top))
     candidates, heat = max(answers, key=lambda answer: answer[0][0].probability)
     return [replace(c, views=tuple(c.views[n] for n in kept_of_photo)) for c in candidates], heat
 
 
 def _search(
     index: CityIndex,
-    scenes: NDArray,
     labels: Sequence[NDArray[np.uint8]],
     cameras: Sequence[Camera],
     hints: Hints,
     top: int,
 ) -> tuple[list[Candidate], tuple]:
-    found = search(index, scenes, labels, cameras, hints, top)
+    found = search(index, labels, cameras, hints, top)
     places, (scores, chances) = found.places, weigh_places(found)
     heights_m = USUAL_CAMERA_HEIGHT_M * np.exp(places.verdicts[..., CAMERA_HEIGHT].mean(axis=1))
     columns = places.xy_m, places.headings_rad, found.cameras, chances, scores, heights_m
@@ -115,33 +118,24 @@ def _with_ring(found: Candidate, camera: Camera, turns_deg: NDArray) -> Candidat
 
 
 def _rank_by_pyramid(
-    index: CityIndex, scenes: NDArray, observations: Sequence[Observation], hints: Hints, top: int
+    index: CityIndex, observations: Sequence[Observation], hints: Hints, top: int
 ) -> tuple[list[Candidate], tuple]:
-    """Each photo keeps each scene's best heading, and the photos' distances add up."""
-    is_all = len(scenes) == index.scene_count
-    pyramid = index.pyramid if is_all else PyramidIndex(index.boxes, scenes)
-    scores, headings_rad = np.zeros(len(scenes)), []
-    for number, observation in enumerate(observations):
-        own_hints = Hints() if number else hints
-        ring_rad = allowed_headings_rad(index, scenes, own_hints, 2 * np.pi / PYRAMID_HEADINGS)
-        queries = [encode_sightings(observation.sightings, turn) for turn in np.degrees(ring_rad)]
-        least, best_rad = np.full(len(scenes), np.inf), np.zeros(len(scenes))
-        for turn_rad, distances in zip(
-            ring_rad, map_on_cores(pyramid.distances, queries), strict=True
-        ):
-            best_rad[distances < least] = turn_rad
-            np.minimum(least, distances, out=least)
-        scores -= least
-        headings_rad.append(best_rad)
-    xy_m = index.scene_xy_m[scenes]
+    sightings = [list(map(astuple, observation.sightings)) for observation in observations]
+    asked = {"sightings": np.array(json.dumps(sightings, default=float))}
+    if not (answers := index.ask(pyramid_part, hints, asked)):
+        raise EmptyArea
+    xy_m, scores, headings_rad, searched = (
+        np.concatenate([answer[name] for answer in answers])
+        for name in ("xy_m", "scores", "headings_rad", "searched")
+    )
     places = distinct_places(xy_m, scores, top)
     cameras = [observation.camera for observation in observations]
-    probabilities = pyramid_probabilities(len(places), len(scenes))
+    probabilities = pyramid_probabilities(len(places), int(searched.sum()))
     candidates = [
         _candidate(
             index,
             xy_m[place],
-            [h[place] for h in headings_rad],
+            headings_rad[place],
             cameras,
             chance,
             scores[place],
@@ -150,6 +144,34 @@ def _rank_by_pyramid(
         for place, chance in zip(places, probabilities, strict=True)
     ]
     return candidates, heat_points(index.frame, xy_m, scores)
+
+
+def pyramid_part(
+    index: CityIndex, scenes: NDArray[np.int64], hints: Hints, asked: Arrays
+) -> Arrays:
+    """Each photo keeps each scene's best heading, and the photos' distances add up."""
+    is_all = len(scenes) == index.scene_count
+    pyramid = index.pyramid if is_all else PyramidIndex(index.boxes, scenes)
+    scores, headings_rad = np.zeros(len(scenes)), []
+    for number, rows in enumerate(json.loads(asked["sightings"].item())):
+        own_hints, sightings = Hints() if number else hints, [Sighting(*row) for row in rows]
+        ring_rad = allowed_headings_rad(index, scenes, own_hints, 2 * np.pi / PYRAMID_HEADINGS)
+        queries = [encode_sightings(sightings, turn) for turn in np.degrees(ring_rad)]
+        least, best_rad = np.full(len(scenes), np.inf), np.zeros(len(scenes))
+        for turn_rad, distances in zip(
+            ring_rad, map_on_cores(pyramid.distances, queries), strict=True
+        ):
+            best_rad[distances < least] = turn_rad
+            np.minimum(least, distances, out=least)
+        scores -= least
+        headings_rad.append(best_rad)
+    kept = np.sort(best_first(scores, _PYRAMID_SCENES))
+    return {
+        "xy_m": index.scene_xy_m[scenes[kept]],
+        "scores": scores[kept],
+        "headings_rad": np.column_stack([best_rad[kept] for best_rad in headings_rad]),
+        "searched": np.array([len(scenes)]),
+    }
 
 
 def _candidate(

@@ -9,6 +9,14 @@ PLACE_SEPARATION_M = 20.0
 RELIABLE_PROBABILITY = 0.5
 
 
+class EmptyArea(ValueError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The search area holds no place where a camera can stand. "
+            "Check that it lies in this city, as west, south, east, north."
+        )
+
+
 @dataclass(frozen=True)
 class Hints:
     heading_deg: float | None = None  # of the first photo's centre column, from true north

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locator.matching.index import CityIndex
+from locator.matching.index_files import Arrays
 from locator.matching.lenses import Lenses
 from locator.matching.networks import SCORE, ZOOM
 from locator.matching.places import best_first, distinct_places, likeliest_places
-from locator.matching.results import Hints
+from locator.matching.results import EmptyArea, Hints
 from locator.matching.shortlist import RING_RAD, make_shortlist
 from locator.matching.together import new_shares, overlap_agreement
 from locator.matching.verification import Poses, corrected, corrected_camera, judge
@@ -43,7 +44,6 @@ def total_scores(poses: Poses) -> NDArray[np.float64]:
 
 def search(
     index: CityIndex,
-    scenes: NDArray[np.int64],
     labels: Sequence[NDArray[np.uint8]],
     cameras: Sequence[Camera],
     hints: Hints,
@@ -51,16 +51,15 @@ def search(
 ) -> Search:
     count = max(count, LEAST_PLACES)
     lenses = Lenses(labels, cameras)
-    allowed_rad = allowed_headings_rad(index, scenes, hints, RING_RAD[1])
     size = max(SHORTLIST_SIZE // len(labels), 15 * count)
-    poses, log_total = _first_poses(index, scenes, lenses, labels, allowed_rad, size)
+    poses, limits_rad, log_total, searched = _first_poses(index, lenses, labels, hints, size)
 
-    def refined(poses: Poses, shift: int) -> Poses:
+    def refined(poses: Poses, limits_rad: NDArray, shift: int) -> Poses:
         xy_m, headings_rad = corrected(index.world, poses.xy_m, poses.headings_rad, poses.verdicts)
         if hints.within is not None:
             xy_m = np.where(index.is_within(xy_m, hints.within)[:, None], xy_m, poses.xy_m)
         if hints.heading_deg is not None:
-            headings_rad[:, 0] = headings_rad[:, 0].clip(allowed_rad[0], allowed_rad[-1])
+            headings_rad[:, 0] = headings_rad[:, 0].clip(*limits_rad.T)
         lens = lenses.zoomed(poses.lens, poses.verdicts[..., ZOOM].mean(axis=1))
         # Where the sectors happen to fall can alone make a place seem certain. So each round
         # groups the rays anew, and averages its score with the last.
@@ -75,41 +74,62 @@ def search(
         rows = np.union1d(
             best_first(scores, size // 2), distinct_places(poses.xy_m, scores, size // 2)
         )
-        poses[rows] = refined(poses[rows], shift)
+        poses[rows] = refined(poses[rows], limits_rad[rows], shift)
     rows, log_masses = likeliest_places(poses.xy_m, total_scores(poses), count)
     fitted = [
         list(map(corrected_camera, lenses.cameras[lens], verdicts))
         for lens, verdicts in zip(poses.lens[rows], poses.verdicts[rows], strict=True)
     ]
     coverage = seen_rays(lenses.features[lenses.log_priors.argmax()]).sum() / RAYS
-    searched = len(scenes) * max(len(allowed_rad) / RAYS, _LEAST_HEADING_SHARE)
     return Search(poses[rows], log_masses, fitted, poses, coverage, searched, log_total)
 
 
 def _first_poses(
-    index: CityIndex,
-    scenes: NDArray[np.int64],
-    lenses: Lenses,
-    labels: Sequence[NDArray[np.uint8]],
-    allowed_rad: NDArray,
-    size: int,
-) -> tuple[Poses, float]:
-    parts, log_totals = [], []
-    for lens in lenses.to_shortlist:
-        features, log_prior = lenses.features[lens], lenses.log_priors[lens]
-        agreement = overlap_agreement(labels, lenses.cameras[lens])
-        xy_m, headings_rad, scores, log_total = make_shortlist(
-            index, scenes, lenses.shifted[lens], allowed_rad, agreement, size
-        )
-        shares = new_shares(features, headings_rad)
-        parts.append((xy_m, headings_rad, scores + log_prior, np.full(len(xy_m), lens), shares))
-        log_totals.append(log_total + log_prior)
-    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    kept = best_first(columns[2], size)
-    xy_m, headings_rad, scores, chosen, shares = (column[kept] for column in columns)
+    index: CityIndex, lenses: Lenses, labels: Sequence[NDArray[np.uint8]], hints: Hints, size: int
+) -> tuple[Poses, NDArray, float, float]:
+    """The best poses of all parts, their limits of heading, and the totals that Search keeps."""
+    tried = lenses.to_shortlist
+    asked = {
+        "shifted": lenses.shifted[tried],
+        "agreements": np.array([overlap_agreement(labels, lenses.cameras[n]) for n in tried]),
+        "log_priors": lenses.log_priors[tried],
+        "size": np.array(size),
+    }
+    if not (answers := index.ask(shortlist_part, hints, asked)):
+        raise EmptyArea
+    found = {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
+    kept = best_first(found["scores"], size)
+    xy_m, headings_rad, scores, limits_rad = (
+        found[name][kept] for name in ("xy_m", "headings_rad", "scores", "limits_rad")
+    )
+    chosen, shares = tried[found["lens"][kept]], np.empty(len(kept))
+    for lens in np.unique(chosen):
+        shares[chosen == lens] = new_shares(lenses.features[lens], headings_rad[chosen == lens])
     verdicts = judge(index.world, lenses.features, chosen, xy_m, headings_rad)
     poses = Poses(xy_m, headings_rad, scores, chosen, shares, verdicts)
-    return poses, float(np.logaddexp.reduce(log_totals))
+    log_total = float(np.logaddexp.reduce(found["log_totals"]))
+    return poses, limits_rad, log_total, float(found["searched"].sum())
+
+
+def shortlist_part(
+    index: CityIndex, scenes: NDArray[np.int64], hints: Hints, asked: Arrays
+) -> Arrays:
+    """The only step whose work grows with the map. It needs no world."""
+    allowed_rad = allowed_headings_rad(index, scenes, hints, RING_RAD[1])
+    lists = [
+        make_shortlist(index, scenes, shifted, allowed_rad, agreement, int(asked["size"]))
+        for shifted, agreement in zip(asked["shifted"], asked["agreements"], strict=True)
+    ]
+    lens = np.repeat(np.arange(len(lists)), [len(found.scores) for found in lists])
+    return {
+        "xy_m": np.concatenate([found.xy_m for found in lists]),
+        "headings_rad": np.concatenate([found.headings_rad for found in lists]),
+        "scores": np.concatenate([found.scores for found in lists]) + asked["log_priors"][lens],
+        "lens": lens,
+        "limits_rad": np.tile(allowed_rad[[0, -1]], (len(lens), 1)),
+        "log_totals": np.array([found.log_total for found in lists]) + asked["log_priors"],
+        "searched": np.array([len(scenes) * max(len(allowed_rad) / RAYS, _LEAST_HEADING_SHARE)]),
+    }
 
 
 def allowed_headings_rad(

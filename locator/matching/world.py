@@ -53,6 +53,37 @@ class World(NamedTuple):
     point_class: NDArray[np.uint8]
 
 
+class TileBox(NamedTuple):
+    """Whole tiles, counted from the frame's origin. East and north lie just outside."""
+
+    west: int
+    south: int
+    east: int
+    north: int
+
+    @classmethod
+    def around(cls, xy_m: NDArray) -> "TileBox":
+        """These points' tiles, and those from which they can be seen."""
+        low, high = xy_m.min(axis=0) // TILE_M, xy_m.max(axis=0) // TILE_M + 1
+        return cls(*map(int, (*low, *high))).widened()
+
+    @classmethod
+    def of(cls, world: World) -> "TileBox":
+        corner = world.origin_m // TILE_M
+        return cls(*map(int, (*corner, *(corner + world.ground_tile.shape[::-1]))))
+
+    @property
+    def tile_counts(self) -> NDArray[np.int64]:
+        return np.array([self.east - self.west, self.north - self.south])
+
+    def widened(self) -> "TileBox":
+        return TileBox(self.west - 1, self.south - 1, self.east + 1, self.north + 1)
+
+    def holds(self, columns: NDArray, rows: NDArray) -> NDArray[np.bool_]:
+        across = (columns >= self.west) & (columns < self.east)
+        return across & (rows >= self.south) & (rows < self.north)
+
+
 def save_world(world: World, folder: Path) -> None:
     for name, array in world._asdict().items():
         np.save(folder / f"{name}.npy", array)

@@ -1,5 +1,7 @@
 """From a release's geometries to the arrays of a World."""
 
+import math
+
 import cv2
 import numpy as np
 import shapely
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 from gisdata.classes import CLASSES, NEIGHBOURHOOD
 from gisdata.geometry import CityMap, ClassObjects
 from locator.compiled import compiled
+from locator.matching.fingerprints import mix
 from locator.matching.world import (
     BRIDGE_BIT,
     PATH_CENTRE_BIT,
@@ -17,6 +20,7 @@ from locator.matching.world import (
     TILE_M,
     WALL_CELL_M,
     Ground,
+    TileBox,
     World,
 )
 
@@ -41,20 +45,30 @@ _CENTRE_BITS = {"road": ROAD_CENTRE_BIT, "path": PATH_CENTRE_BIT, "cycle_route":
 _NOTHING = ClassObjects(np.empty(0, object), np.empty(0, np.float32), np.empty(0, np.float32))
 
 
-def build_world(city_map: CityMap) -> World:
+def build_world(city_map: CityMap, box: TileBox | None = None) -> World:
+    """All of the map, or what lies in the box."""
     objects = {name: found for name, found in city_map.objects.items() if name != NEIGHBOURHOOD}
-    if not objects:
-        raise ValueError("The map has no buildings, roads or other objects. Import some first.")
-    bounds = shapely.total_bounds(np.concatenate([found.geometries for found in objects.values()]))
+    if box is None:
+        if not objects:
+            raise ValueError("The map has no buildings, roads or other objects. Import some first.")
+        shapes = np.concatenate([found.geometries for found in objects.values()])
+        box = TileBox.around(shapely.total_bounds(shapes).reshape(2, 2))
     # Tiles sit on multiples of TILE_M, so they stay the same when a release grows.
-    origin_m = (np.floor(bounds[:2] / TILE_M) - 1) * TILE_M
-    tile_counts = ((bounds[2:] - origin_m) // TILE_M).astype(int) + 2
+    origin_m, tile_counts = np.array(box[:2], float) * TILE_M, box.tile_counts
     return World(
         origin_m,
         *_draw_ground(objects, origin_m, tile_counts),
         *_grid_walls(objects.get("building", _NOTHING), origin_m, tile_counts),
         *_grid_points(objects, origin_m, tile_counts),
     )
+
+
+def building_keys(city_map: CityMap) -> NDArray[np.uint64]:
+    """For each building of its world, a number that is the same in any part of the map."""
+    buildings = city_map.objects.get("building", _NOTHING)
+    shapes, heights_m = buildings.geometries, np.nan_to_num(buildings.heights_m).astype(float)
+    traits = np.vstack([shapely.bounds(shapes).T, shapely.area(shapes), heights_m])
+    return mix(list(traits.view(np.uint64)))[shapely.get_dimensions(shapes) == _POLYGON]
 
 
 def _grid_walls(buildings: ClassObjects, origin_m: NDArray, tile_counts: NDArray) -> tuple:
@@ -66,8 +80,8 @@ def _grid_walls(buildings: ClassObjects, origin_m: NDArray, tile_counts: NDArray
     joined = ring[1:] == ring[:-1]
     walls = np.hstack([corners[:-1], np.diff(corners, axis=0)])[joined]
     cells = tile_counts * (TILE_M // WALL_CELL_M)
-    cell, wall = _cells_crossed((walls - [*origin_m, 0, 0]) / WALL_CELL_M, cells[0])
-    starts, order = _group(cell, cells.prod())
+    cell, wall = _cells_crossed((walls - [*origin_m, 0, 0]) / WALL_CELL_M, *cells)
+    starts, order = group_by_cell(cell, cells.prod())
     return (
         starts,
         walls.astype(np.float32)[wall[order]],
@@ -78,15 +92,17 @@ def _grid_walls(buildings: ClassObjects, origin_m: NDArray, tile_counts: NDArray
 
 
 @compiled
-def _cells_crossed(walls: NDArray, cells_per_row: int) -> tuple[NDArray, NDArray]:
+def _cells_crossed(walls: NDArray, columns: int, rows: int) -> tuple[NDArray, NDArray]:
     cells, crossing = [], []
     for wall in range(len(walls)):
         x, y, dx, dy = walls[wall]
-        for row in range(int(min(y, y + dy)), int(max(y, y + dy)) + 1):
-            for column in range(int(min(x, x + dx)), int(max(x, x + dx)) + 1):
+        west, east = math.floor(min(x, x + dx)), math.floor(max(x, x + dx))
+        south, north = math.floor(min(y, y + dy)), math.floor(max(y, y + dy))
+        for row in range(max(south, 0), min(north + 1, rows)):
+            for column in range(max(west, 0), min(east + 1, columns)):
                 offset = (column + 0.5 - x) * dy - (row + 0.5 - y) * dx
                 if abs(offset) <= 0.501 * (abs(dx) + abs(dy)):
-                    cells.append(row * cells_per_row + column)
+                    cells.append(row * columns + column)
                     crossing.append(wall)
     return np.array(cells), np.array(crossing)
 
@@ -106,13 +122,15 @@ def _grid_points(
         codes = np.full(len(xy_m), POINT_CLASS_NAMES.index(name))
         parts.append(np.column_stack([xy_m, heights_m, codes]))
     points = np.concatenate(parts)
+    tiles = (points[:, :2] - origin_m) // TILE_M
+    points = points[((tiles >= 0) & (tiles < tile_counts)).all(axis=1)]
     cells = tile_counts * (TILE_M // POINT_CELL_M)
     column, row = ((points[:, :2] - origin_m) // POINT_CELL_M).astype(int).T
-    starts, order = _group(row * cells[0] + column, cells.prod())
+    starts, order = group_by_cell(row * cells[0] + column, cells.prod())
     return starts, points[order, :3].astype(np.float32), points[order, 3].astype(np.uint8)
 
 
-def _group(cell: NDArray, cell_count: int) -> tuple[NDArray[np.int32], NDArray]:
+def group_by_cell(cell: NDArray, cell_count: int) -> tuple[NDArray[np.int32], NDArray]:
     starts = np.concatenate([[0], np.bincount(cell, minlength=cell_count).cumsum()])
     return starts.astype(np.int32), np.argsort(cell, kind="stable")
 

@@ -72,7 +72,6 @@ def test_only_changed_tiles_are_built_and_the_result_is_the_same(town, tmp_path)
 def test_damaged_descriptors_are_rebuilt(built, damage):
     release = Release.objects.get()
     folder = release.index_folder
-    building._open_folder.cache_clear()  # as in a worker that starts now
     damage(folder)
     assert building.open_index(release).scene_count == built["scenes"]
     assert not folder.exists()

@@ -70,7 +70,6 @@ def test_the_scenes_outlive_their_descriptors_and_a_later_map(export, tmp_path):
     command("import_panorams", *export)
     codes = active_index().boxes.codes.copy()
     shutil.rmtree(City.objects.get().active_release.index_folder)
-    building._open_folder.cache_clear()
     assert (active_index().boxes.codes == codes).all()
     command("import_gis", write_town(tmp_path / "town"))
     assert command("build_descriptors")["scenes"] == SCENES

@@ -83,7 +83,7 @@ def _try_search(index: CityIndex, other: CityIndex, rng: np.random.Generator) ->
         for camera, heading_deg in zip(cameras, headings_deg, strict=True)
     ]
     labels = [view.labels for view in seen if view.labels is not None]
-    found = search(index, index.scenes_within(hints.within), labels, cameras, hints, 10)
+    found = search(index, labels, cameras, hints, 10)
     errors_m = np.hypot(*(found.places.xy_m - xy_m).T)
     return Trial(found, errors_m + np.inf if is_outside else errors_m)
 

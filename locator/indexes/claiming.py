@@ -1,0 +1,31 @@
+"""Taking a piece of work that nobody else has, and calling on workers to take the rest."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from celery import current_app
+from kombu.exceptions import OperationalError as QueueGone
+
+from gisdata import locks
+from gisdata.errors import GisError
+
+
+@contextmanager
+def claim(name: str, waits: bool = False) -> Iterator[bool]:
+    """Whether this process has it now. One that dies loses its claims."""
+    with ExitStack() as stack:
+        is_ours = False
+        with suppress(GisError):
+            stack.enter_context(locks.held(name, "" if waits else "Another process has it."))
+            is_ours = True
+        yield is_ours
+
+
+def call_helpers(task: str, subject: object, count: int = 1, **options: Any) -> None:
+    """Nothing depends on it: whoever calls does the work that nobody else takes."""
+    with suppress(QueueGone):
+        for _ in range(count):
+            current_app.send_task(
+                f"locator.indexes.tasks.{task}", [str(subject)], retry=False, **options
+            )
