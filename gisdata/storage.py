@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import psycopg
 import shapely
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Func, IntegerField
 from numpy.typing import NDArray
 
@@ -131,7 +131,10 @@ def load_objects(layer: Layer, classes: Iterable[str], bounds: Bounds | None = N
 
 
 def load_city_map(release: Release, bounds: Bounds | None = None) -> CityMap:
-    layers = [load_objects(layer, layer.counts, bounds) for layer in release.layers.all()]
+    with transaction.atomic(), connection.cursor() as cursor:
+        # The planner underrates block ranges, and would read every city for each district.
+        cursor.execute("SET LOCAL enable_seqscan = off")
+        layers = [load_objects(layer, layer.counts, bounds) for layer in release.layers.all()]
     return city_map(release.city.frame, layers)
 
 

@@ -47,7 +47,7 @@ def piece_key(district: District, piece: Piece) -> str:
 
 
 def save_piece(district: District, piece: Piece, arrays: Arrays) -> None:
-    # A world is mostly ground, which shrinks to a twentieth. Descriptors hardly shrink.
+    # A world is mostly ground, which shrinks well. Descriptors hardly shrink.
     method = zipfile.ZIP_DEFLATED if piece == "world" else zipfile.ZIP_STORED
     with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as draft:
         with zipfile.ZipFile(draft, "w", method, compresslevel=1) as archive:

@@ -1,6 +1,8 @@
 """From a release's geometries to the arrays of a World."""
 
 import math
+from collections import defaultdict
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -147,14 +149,19 @@ def _draw_ground(
     ground_tile = np.zeros(tile_counts[::-1], np.int32)
     for row, column in np.ndindex(ground_tile.shape):
         corner_m = origin_m + np.array([column, row]) * TILE_M
+        reach = shapely.box(*(corner_m - 30), *(corner_m + TILE_M + 30))
         surface, flags = np.zeros((2, TILE_M, TILE_M), np.uint8)
         for name, layer in layers.items():
-            if name == "bridge":
-                flags |= layer.draw(np.zeros_like(flags), corner_m, BRIDGE_BIT)
+            if not len(near := layer.tree.query(reach)):
                 continue
-            layer.draw(surface, corner_m, _GROUND_CLASSES[name])
+            shapes = layer.in_pixels(near, corner_m)
+            if name == "bridge":
+                flags |= _draw(np.zeros_like(flags), BRIDGE_BIT, *shapes)
+                continue
+            _draw(surface, _GROUND_CLASSES[name], *shapes)
             if name in _CENTRE_BITS:
-                flags |= layer.draw(np.zeros_like(flags), corner_m, _CENTRE_BITS[name], thin=True)
+                thin = {1: [line for lines in shapes[0].values() for line in lines]}
+                flags |= _draw(np.zeros_like(flags), _CENTRE_BITS[name], thin, [])
         if surface.any():
             ground_tile[row, column] = len(tiles)
             tiles.append(surface | flags)
@@ -166,31 +173,50 @@ class _Outlines:
 
     def __init__(self, found: ClassObjects, default_width_m: float) -> None:
         self.tree = shapely.STRtree(found.geometries)
-        self.dimensions = shapely.get_dimensions(found.geometries)
-        self.widths_m = np.nan_to_num(found.widths_m, nan=default_width_m).clip(1, 60)
+        dimensions = shapely.get_dimensions(found.geometries)
+        lines, polygons = (np.flatnonzero(dimensions == kind) for kind in (_LINE, _POLYGON))
+        rings, polygon = shapely.get_rings(found.geometries[polygons], return_index=True)
+        owners = np.append(lines, polygons[polygon])
+        order = np.argsort(owners, kind="stable")
+        paths = np.append(found.geometries[lines], rings)[order]
+        self.xy_m = shapely.get_coordinates(paths)
+        self.path_starts = np.append(0, shapely.get_num_coordinates(paths).cumsum())
+        self.shape_starts = np.searchsorted(owners[order], np.arange(len(dimensions) + 1))
+        widths_m = np.nan_to_num(found.widths_m, nan=default_width_m).clip(1, 60)
+        # OpenCV draws a thick line about one pixel wider than asked. A polygon is filled instead.
+        thickness = (np.rint(widths_m).astype(int) - 1).clip(1)
+        self.thickness = np.where(dimensions == _LINE, thickness, 0)
 
-    def draw(self, canvas: NDArray, corner_m: NDArray, value: int, thin: bool = False) -> NDArray:
-        near = self.tree.query(shapely.box(*(corner_m - 30), *(corner_m + TILE_M + 30)))
-        lines = near[self.dimensions[near] == _LINE]
-        for line, width_m in zip(
-            _to_pixels(self.tree.geometries[lines], corner_m), self.widths_m[lines], strict=True
-        ):
-            # OpenCV draws a thick line about one pixel wider than asked.
-            thickness = 1 if thin else max(round(width_m) - 1, 1)
-            cv2.polylines(canvas, [line], False, int(value), thickness, shift=_SUBPIXEL_BITS)
-        if not thin:
-            polygons = self.tree.geometries[near[self.dimensions[near] == _POLYGON]]
-            rings, polygon = shapely.get_rings(polygons, return_index=True)
-            for outline in _split(_to_pixels(rings, corner_m), polygon):
-                cv2.fillPoly(canvas, outline, int(value), shift=_SUBPIXEL_BITS)
-        return canvas
+    def in_pixels(self, shapes: NDArray, corner_m: NDArray) -> tuple[dict[int, list], list[list]]:
+        """The lines by their thickness, and the rings of each polygon."""
+        paths, shape_edges = _runs(self.shape_starts, shapes)
+        corners, path_edges = _runs(self.path_starts, paths)
+        pixels = np.rint((self.xy_m[corners] - corner_m - 0.5) * 2**_SUBPIXEL_BITS)
+        outlines = _split(_split(pixels.astype(np.int32), path_edges), shape_edges)
+        lines, polygons = defaultdict(list), []
+        for outline, thickness in zip(outlines, self.thickness[shapes].tolist(), strict=True):
+            if thickness:
+                lines[thickness] += outline
+            elif outline:
+                polygons.append(outline)
+        return lines, polygons
 
 
-def _to_pixels(lines: NDArray, corner_m: NDArray) -> list:
-    xy_m, line = shapely.get_coordinates(lines, return_index=True)
-    return _split(np.rint((xy_m - corner_m - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32), line)
+def _draw(canvas: NDArray, value: int, lines: dict[int, list], polygons: list[list]) -> NDArray:
+    colour = int(value)
+    for thickness, alike in lines.items():
+        cv2.polylines(canvas, alike, False, colour, thickness, shift=_SUBPIXEL_BITS)
+    for rings in polygons:  # one at a time, or two that overlap would leave a hole
+        cv2.fillPoly(canvas, rings, colour, shift=_SUBPIXEL_BITS)
+    return canvas
 
 
-def _split(items: NDArray | list, owner: NDArray) -> list:
-    edges = [*np.flatnonzero(np.diff(owner, prepend=-1)).tolist(), len(owner)]
-    return [items[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+def _runs(starts: NDArray, chosen: NDArray) -> tuple[NDArray, list[int]]:
+    """The items of the chosen runs, one after another, and where each run begins among them."""
+    sizes = starts[chosen + 1] - starts[chosen]
+    edges = np.append(0, sizes.cumsum())
+    return np.repeat(starts[chosen] - edges[:-1], sizes) + np.arange(edges[-1]), edges.tolist()
+
+
+def _split(items: NDArray | list, edges: list[int]) -> list:
+    return [items[start:end] for start, end in pairwise(edges)]
