@@ -52,7 +52,9 @@ class Visitor:
     def page(self, browser: Browser, **options: Any) -> Iterator[Page]:
         with browser.new_context(base_url=self.url, **options) as context:
             cookies = self.session.cookies
-            context.add_cookies([{"name": c.name, "value": c.value, "url": self.url} for c in cookies])
+            context.add_cookies(
+                [{"name": c.name, "value": c.value, "url": self.url} for c in cookies]
+            )
             context.set_default_timeout(PATIENCE_S * 1000)
             yield context.new_page()
 

@@ -55,8 +55,8 @@ READS = [
     *("/api/runs/{protocol}/analyses/", "/api/runs/{run}/export/areas.geojson/"),
     *("/api/runs/{protocol}/export/queries.csv/", "/api/runs/{protocol}/export/ranks.svg/"),
     *("/api/runs/{run}/compare/{run}/", "/api/runs/{run}/compare/{run}/export/change.csv/"),
-    *("/api/runs/{protocol}/queries/", "/api/runs/{run}/queries/1/"),
-    *("/api/runs/{run}/queries/1/picture/", "/api/runs/{run}/queries/1/evidence/1/"),
+    *("/api/runs/{protocol}/queries/", "/api/runs/{protocol}/queries/1/"),
+    *("/api/runs/{protocol}/queries/1/picture/", "/api/runs/{protocol}/queries/1/evidence/1/"),
 ]
 CHANGES = [
     ("PATCH", "/api/cases/{case}/", {"shared_with": ["admin"]}),

@@ -10,9 +10,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from geoloc_site import programs
+from geoloc_site.command_list import command_list
 from geoloc_site.home import COMMAND, IS_CHECKOUT, PROJECT_ROOT, Home, StartupError
 from geoloc_site.services import local_services
-from geoloc_site.serving import serve, set_up_django
 
 USAGE = f"""
   {COMMAND} [--port N] [--no-demo]   start Geoloc; Ctrl-C stops it
@@ -23,10 +23,15 @@ All state lives in GEOLOC_HOME, now {Home.from_environment().root}.""".replace("
 
 
 def manage(arguments: list[str]) -> int:
+    if arguments in ([], ["help"], ["-h"], ["--help"]):
+        print(command_list())
+        return 0
     from django.core.management import execute_from_command_line
 
+    from geoloc_site.serving import set_up_django
+
     home = Home.from_environment()
-    command, *_ = arguments = arguments or ["help"]
+    command = arguments[0]
     with ExitStack() as services:
         if command == "help" or {"-h", "--help"}.intersection(arguments):
             programs.install_missing([programs.GDAL])
@@ -54,6 +59,9 @@ def start(arguments: list[str]) -> int:
     parser.add_argument("--port", type=int, default=os.environ.get("GEOLOC_PORT", "8000"))
     parser.add_argument("--no-demo", action="store_true", help="do not load central Helsinki")
     options = parser.parse_args(arguments)
+    from geoloc_site.serving import serve
+
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # they would load every view into every worker
     serve(Home.from_environment(), options.port, demo=not options.no_demo)
     return 0
 

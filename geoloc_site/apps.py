@@ -8,3 +8,4 @@ class SiteConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("geoloc_site.celery").app.set_default()  # for the tasks of every thread
+        import_module("geoloc_site.warming")

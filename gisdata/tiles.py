@@ -22,29 +22,36 @@ _SAVED_UP_TO_ZOOM = 15  # closer tiles are quick, and saving them would record w
 _POINTS_FROM_ZOOM = 16
 _NAMES_FROM_ZOOM = 17
 _PATHS_FROM_ZOOM = 14
-_SMALLEST_PX = 3
+_SPECK_PX = [0, 2, 6]  # width plus height, under which a point, a line or an area is a speck
 _SUBPIXEL_BITS = 3
 _PAPER = "#f1efe8"
 _CASING = "#d5d1c7"
 _OUTLINE = "#b9ac9f"
 
-_NEAR = """
-    FROM gisdata_gisobject, LATERAL (SELECT geometry::box3d AS box) AS extent
-    WHERE layer_id = ANY(%(layers)s) AND object_class = ANY(%(classes)s)
-      AND geometry && ST_MakeEnvelope(%(west)s, %(south)s, %(east)s, %(north)s, 4326)
-"""
-_IS_SPECK = """(
-    ST_Dimension(geometry) = 2
-    AND ST_XMax(box) - ST_XMin(box) + ST_YMax(box) - ST_YMin(box) < %(smallest)s * %(pixel)s
-)"""
-_SHAPES = f"""
-    SELECT object_class, name, width_m, ST_AsBinary(ST_Simplify(geometry, %(pixel)s / 4, true))
-    {_NEAR} AND NOT {_IS_SPECK}
-"""
-# Far out, a city's buildings are hundreds of thousands of specks on far fewer pixels.
-_SPECKS = f"""
-    SELECT DISTINCT round(ST_XMin(box) / %(pixel)s), round(ST_YMin(box) / %(pixel)s)
-    {_NEAR} AND object_class = 'building' AND {_IS_SPECK}
+# One row for each class. Far out, a city is hundreds of thousands of specks, so of those only a
+# corner is sent. OFFSET 0 makes PostgreSQL work out each box once, and not at every mention of it.
+# With a bare layer_id = ANY, it would read the whole index once for each layer.
+_SHAPES_AND_SPECKS = """
+    WITH near AS (
+        SELECT object_class, name, width_m, geometry, geometry::box3d AS box FROM gisdata_gisobject
+        WHERE layer_id BETWEEN %(first_layer)s AND %(last_layer)s AND layer_id + 0 = ANY(%(layers)s)
+          AND object_class = ANY(%(classes)s)
+          AND geometry && ST_MakeEnvelope(%(west)s, %(south)s, %(east)s, %(north)s, 4326)
+        OFFSET 0
+    ), sized AS (
+        SELECT *, ST_XMax(box) - ST_XMin(box) + ST_YMax(box) - ST_YMin(box)
+            < %(pixel)s * (%(speck_px)s::float8[])[ST_Dimension(geometry) + 1] AS is_speck
+        FROM near OFFSET 0
+    )
+    SELECT
+        object_class,
+        string_agg(float4send(ST_XMin(box)::real) || float4send(ST_YMin(box)::real), '')
+            FILTER (WHERE is_speck AND (object_class = 'building' OR ST_Dimension(geometry) = 1)),
+        array_agg(name) FILTER (WHERE NOT is_speck),
+        array_agg(width_m) FILTER (WHERE NOT is_speck),
+        array_agg(ST_AsBinary(ST_Simplify(geometry, %(pixel)s / 4, true)))
+            FILTER (WHERE NOT is_speck)
+    FROM sized GROUP BY object_class
 """
 
 
@@ -92,27 +99,37 @@ class _Tile:
         return (np.column_stack([x, y]) + 1) / 2 * self.world_px - self.corner_px - 0.5
 
     def draw(self, release: Release) -> None:
-        shown = [kind for kind in CLASSES.values() if self._shows(kind)]
-        pixel_deg = 360 / self.world_px
+        shown = [kind.name for kind in CLASSES.values() if self._shows(kind)]
+        layers = [layer.pk for layer in release.layers.filter(counts__has_any_keys=shown)]
         parameters = dict(zip(("west", "south", "east", "north"), self.bounds, strict=True)) | {
-            "layers": list(release.layers.values_list("pk", flat=True)),
-            "classes": [kind.name for kind in shown],
-            "pixel": pixel_deg,
-            "smallest": _SMALLEST_PX * 2 if self.zoom <= _SAVED_UP_TO_ZOOM else 0,
+            "layers": layers,
+            "first_layer": min(layers, default=0),
+            "last_layer": max(layers, default=0),
+            "classes": shown,
+            "pixel": 360 / self.world_px,
+            "speck_px": _SPECK_PX if self.zoom <= _SAVED_UP_TO_ZOOM else [0, 0, 0],
         }
-        classes, names, widths_m, wkb = fetch_columns(_SHAPES, parameters)
-        shapes = shapely.transform(shapely.from_wkb(wkb, on_invalid="ignore"), self._pixels)
-        for kind in shown:
-            rows = classes == kind.name
-            self._draw_class(kind, shapes[rows], widths_m[rows].astype(float))
-        if parameters["smallest"]:
-            specks = fetch_columns(_SPECKS, parameters).T.astype(float) * pixel_deg
-            uv = np.rint(self._pixels(specks)).astype(int)
-            uv = uv[((uv >= 0) & (uv < SIZE_PX)).all(axis=1)]
-            self.canvas[uv[:, 1], uv[:, 0]] = _bgr(CLASSES["building"].colour)
-        if self.zoom >= _NAMES_FROM_ZOOM:
-            named = (classes == "road") & (names != "")
-            draw_names(self.canvas, shapes[named], names[named])
+        rows = sorted(
+            fetch_columns(_SHAPES_AND_SPECKS, parameters).T, key=lambda row: shown.index(row[0])
+        )
+        streets = None
+        for class_name, specks, names, widths_m, wkb in rows:
+            kind = CLASSES[class_name]
+            if wkb:
+                shapes = shapely.from_wkb(np.array(wkb, object), on_invalid="ignore")
+                shapes = shapely.transform(shapes, self._pixels)
+                self._draw_class(kind, shapes, np.array(widths_m, float))
+                if class_name == "road":
+                    streets = shapes, np.array(names, object)
+            if specks:
+                self._dot(kind, np.frombuffer(specks, ">f4").reshape(-1, 2).astype(float))
+        if streets and self.zoom >= _NAMES_FROM_ZOOM:
+            draw_names(self.canvas, *(column[streets[1] != ""] for column in streets))
+
+    def _dot(self, kind: ObjectClass, lonlat: NDArray) -> None:
+        uv = np.rint(self._pixels(lonlat)).astype(int)
+        u, v = uv[((uv >= 0) & (uv < SIZE_PX)).all(axis=1)].T
+        self.canvas[v, u] = _bgr(kind.colour)
 
     def _shows(self, kind: ObjectClass) -> bool:
         if kind.shape == "point" or kind.name == "wall":

@@ -32,7 +32,7 @@ def _rows(search: Search) -> list[dict[str, Any]]:
     for found in search.candidates.all():
         pose = [round(found.point.y, 7), round(found.point.x, 7), round(found.heading_deg, 1)]
         chance = [round(found.probability, 4), search.reliable and found.rank == 1]
-        verdict = [found.verdict.decision, found.verdict.note] if found.verdict else ["", ""]
+        verdict = [given.decision, given.note] if (given := found.verdict) else ["", ""]
         values = [found.rank, *pose, *chance, found.street, found.neighbourhood, *verdict, *source]
         values += [str(found.release), found.release.attribution, models, found.release.city.name]
         rows.append(dict(zip(COLUMNS, values, strict=True)))

@@ -9,12 +9,11 @@ from django.contrib.gis.geos import Point, Polygon
 
 from gisdata.classes import CLASSES
 from gisdata.geometry import CityFrame
-from gisdata.models import Release
+from gisdata.models import GisObject, Release
 from locator.building import open_index
 from locator.matching.evidence import Finding, explain_view
 from locator.matching.results import Candidate
 from locator.positions import box_around, point_at
-from locator.sketch_evidence import explain_sketch
 from locator.vision.observation import Observation
 from locator.witness.sketch import Sketch
 
@@ -30,6 +29,8 @@ def describe_place(
     xy_m = index.frame.to_xy_m([found.lon, found.lat])
     north_deg = float(index.frame.grid_north_deg(xy_m))
     if sketch is not None:
+        from locator.sketch_evidence import explain_sketch  # slow to import
+
         findings = explain_sketch(index, xy_m, found.heading_deg - north_deg, sketch)
         evidence = [_view(index.frame, found.heading_deg, SKETCH_HFOV_DEG, findings)]
     else:
@@ -64,7 +65,9 @@ def _view(
 
 
 def street_at(release: Release, point: Point) -> str:
-    streets = release.gis_objects().filter(
+    holders = release.layers.filter(counts__has_any_keys=STREET_CLASSES)
+    streets = GisObject.objects.filter(
+        layer__in=list(holders.values_list("pk", flat=True)),
         object_class__in=STREET_CLASSES,
         geometry__intersects=Polygon.from_bbox(box_around(point, STREET_REACH_M)),
     )

@@ -20,7 +20,7 @@ PLAN_ZOOM = 18
 
 def to_report(search: Search) -> str:
     candidates = list(search.candidates.all())
-    confirmed = [c for c in candidates if c.verdict and c.verdict.decision == "confirmed"]
+    confirmed = [c for c in candidates if (given := c.verdict) and given.decision == "confirmed"]
     photos = search.case.photos.all()
     pictures = [
         _data_url("jpeg", picture_jpeg(photo, "preview", view["quarter_turns"]))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from django.conf import settings
@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from gisdata.models import Release
 from locator.vision.camera import Camera
-from locator.world.model import WorldModel
-from locator.world.suggesting import suggest
+
+if TYPE_CHECKING:
+    from locator.world.model import WorldModel
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,8 @@ def hint_cities(
     unordered: dict[Release, float | None] = dict.fromkeys(releases)
     if not settings.GEOLOC_WORLD_MODEL or not (seen := list(photos)):
         return WorldHint(unordered)
+    from locator.world.suggesting import suggest  # with torch, and most sites have no such model
+
     try:
         path = Path(settings.GEOLOC_WORLD_MODEL).expanduser()
         model, version = _load(path, path.stat().st_mtime_ns)
@@ -54,7 +57,9 @@ def hint_cities(
 
 
 @lru_cache(maxsize=1)
-def _load(path: Path, _modified_ns: int) -> tuple[WorldModel, str]:
+def _load(path: Path, _modified_ns: int) -> tuple["WorldModel", str]:
+    from locator.world.model import WorldModel
+
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return WorldModel.load(path), f"geodecoder-{digest[:8]}"

@@ -16,6 +16,7 @@ hypothesis_settings.load_profile("seeded")
 
 # Playwright runs an event loop in the test's thread, which Django takes for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+os.environ["GEOLOC_WARM_UP"] = "0"  # most workers here live for one task
 
 
 @pytest.fixture(scope="session")

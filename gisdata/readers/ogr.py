@@ -60,7 +60,7 @@ def _read(address: str, layer: str) -> Features:
 
 @contextmanager
 def _gdal(rebuild_shx: bool = False) -> Iterator[Any]:
-    pyogrio = _import_pyogrio()
+    pyogrio = import_pyogrio()
     pyogrio.set_gdal_config_options({"SHAPE_RESTORE_SHX": rebuild_shx})
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -77,7 +77,7 @@ def _gdal(rebuild_shx: bool = False) -> Iterator[Any]:
 
 
 @cache
-def _import_pyogrio() -> Any:
+def import_pyogrio() -> Any:
     """Without the data frame libraries that it loads if it finds them, which take over a second."""
     unused = {"geopandas", "pandas", "pyarrow"} - sys.modules.keys()
     modules: dict[str, Any] = sys.modules

@@ -14,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from locator.accounts.roles import Role, role_of, set_role
+from locator.api.access import LongPages
 
 
 def password_link(user: User) -> str:
@@ -69,7 +70,8 @@ class PersonViewSet(
 ):
     """Accounts and their roles. For admins."""
 
-    queryset = User.objects.order_by("username")
+    queryset = User.objects.order_by("username").prefetch_related("groups")
+    pagination_class = LongPages
     serializer_class = PersonSerializer
     permission_classes = [IsAdmin]
 

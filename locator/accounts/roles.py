@@ -13,7 +13,8 @@ class Role(TextChoices):
 def role_of(user: User) -> str:
     if user.is_superuser:
         return Role.ADMIN
-    return Role.ANALYST if user.groups.filter(name=Role.ANALYST).exists() else Role.INVESTIGATOR
+    is_analyst = any(group.name == Role.ANALYST for group in user.groups.all())
+    return Role.ANALYST if is_analyst else Role.INVESTIGATOR
 
 
 def may_evaluate(user: User) -> bool:

@@ -12,7 +12,6 @@ from kombu.exceptions import OperationalError as QueueGone
 from rest_framework import mixins, permissions, serializers, status, throttling, viewsets
 from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
-from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -29,6 +28,7 @@ from locator.analysis.serializers import (
     RunSerializer,
 )
 from locator.analysis.tasks import enqueue
+from locator.api.access import LongPages
 from locator.api.cases import NotStored, refuse_if_too_large
 from locator.api.fields import or_refuse
 
@@ -151,10 +151,6 @@ class RunViewSet(
         return Response(self.get_serializer(run).data, status.HTTP_201_CREATED)
 
 
-class QueryPages(PageNumberPagination):
-    page_size = 1000
-
-
 @extend_schema(parameters=[OpenApiParameter("run", OpenApiTypes.UUID, "path")])
 class QueryViewSet(viewsets.ReadOnlyModelViewSet):
     """The queries of a run."""
@@ -162,7 +158,7 @@ class QueryViewSet(viewsets.ReadOnlyModelViewSet):
     queryset = Query.objects.defer("box_codes")
     serializer_class = QuerySerializer
     permission_classes = [MayEvaluate]
-    pagination_class = QueryPages
+    pagination_class = LongPages
     lookup_field, lookup_value_regex = "number", r"\d{1,9}"
 
     def get_queryset(self) -> QuerySet:
@@ -209,4 +205,6 @@ def _download(run: Run, files: exports.Files, name: str) -> HttpResponse:
     saved_as = f"{slugify(run.title)[:60] or 'run'}-{run.data}-{name}"
     content_type = exports.CONTENT_TYPES[name.rpartition(".")[2]]
     headers = {"Content-Disposition": content_disposition_header(True, saved_as)}
+    if name.endswith(".svg"):  # slow to draw, shown at every visit, and final once the run is
+        headers["Cache-Control"] = "private, max-age=86400"
     return HttpResponse(files[name](), f"{content_type}; charset=utf-8", headers=headers)

@@ -1,11 +1,17 @@
 """Who may reach what. Another user's case is not refused but absent: a 404."""
 
 from django.db.models import Model, QuerySet
-from rest_framework import permissions, throttling, viewsets
+from rest_framework import pagination, permissions, throttling, viewsets
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 
 from locator.models import Case
+
+
+class LongPages(pagination.PageNumberPagination):
+    """For a list that its page shows whole."""
+
+    page_size = 1000
 
 
 class CasePartViewSet(viewsets.GenericViewSet):

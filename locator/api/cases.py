@@ -24,6 +24,9 @@ from locator.vision.photos import PhotoError
 
 MOST_UPLOAD_GB = 2
 TITLE_LENGTH = Case._meta.get_field("title").max_length
+WHOLE_CASES = Case.objects.select_related("owner", "city").prefetch_related(
+    "photos", "shared_with", Prefetch("searches", Search.objects.only("case", *JOB_FIELDS))
+)
 
 
 class TooLarge(exceptions.APIException):
@@ -115,9 +118,7 @@ class CaseViewSet(
 ):
     """Your cases and those shared with you, newest first."""
 
-    queryset = Case.objects.select_related("owner", "city").prefetch_related(
-        "photos", "shared_with", Prefetch("searches", Search.objects.only("case", *JOB_FIELDS))
-    )
+    queryset = WHOLE_CASES
     serializer_class = CaseSerializer
     case_path = "pk"
     throttle_scopes = {"create": "uploads", "searches": "searches"}
@@ -139,6 +140,12 @@ class CaseViewSet(
             self.request.GET.get("q", "")
         )
         return queryset.filter(title__icontains=words)
+
+    def paginate_queryset(self, queryset: QuerySet) -> QuerySet:
+        """By keys first, or the database finds `best` for every case on the pages before."""
+        return queryset.filter(
+            pk__in=super().paginate_queryset(queryset.values_list("pk", flat=True))
+        )
 
     @extend_schema(request=NewCaseSerializer, responses={201: CaseSerializer})
     def create(self, request: Request) -> Response:

@@ -9,12 +9,11 @@ from rest_framework.response import Response
 from rest_framework.throttling import ScopedRateThrottle
 
 from gisdata.models import City
-from locator.api.cases import CaseSerializer
+from locator.api.cases import WHOLE_CASES, CaseSerializer
 from locator.api.fields import or_refuse
 from locator.api.options import DescriptionSerializer, searchable_releases, start_search
 from locator.api.results import ReleaseSerializer
 from locator.cases import copy_example
-from locator.models import Case
 from locator.witness.parsing import parse_description
 from locator.world.outlines import country_outlines
 
@@ -47,7 +46,7 @@ class CityViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
 class ExampleViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
     """Simulated views that anyone may try."""
 
-    queryset = Case.objects.examples().filter(city__active_release__isnull=False).reverse()
+    queryset = WHOLE_CASES.examples().filter(city__active_release__isnull=False).reverse()
     serializer_class = CaseSerializer
     throttle_scope = "uploads"
 

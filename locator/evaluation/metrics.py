@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr
 
 RADII_M = (10, 100, 500, 1000)
 TOPS = (1, 10)
@@ -61,6 +60,8 @@ def share_interval(hits: NDArray[np.bool_]) -> tuple[float, float, float]:
 
 def median_interval(values: NDArray) -> tuple[float, float, float]:
     """The median, between the order statistics of a sign test. Under six values have none."""
+    from scipy.special import bdtr  # every command imports this module, and few come here
+
     count, ordered = len(values), np.sort(values)
     if not count:
         return math.nan, math.nan, math.nan

@@ -1,8 +1,11 @@
-"""What the commands that search a city share."""
+"""What the commands that search a city share.
+
+They import the ranking only once they search, as its torch would keep --help waiting for seconds.
+"""
 
 from argparse import ArgumentParser
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from django.core.management import CommandError
@@ -11,15 +14,15 @@ from numpy.typing import NDArray
 from gisdata import releases
 from gisdata.management.base import PlainCommand
 from locator.cases import city_to_search, every_active_release
-from locator.matching.ranking import MOST_CANDIDATES
 from locator.matching.results import Hints
 from locator.models import SearchedCity
-from locator.places import street_at
 from locator.positions import parse_box, point_at
-from locator.searching import Result, city_outcomes
 from locator.vision.camera import Camera
 from locator.wording import percent
 from locator.world_hints import WorldHint, hint_cities
+
+if TYPE_CHECKING:
+    from locator.searching import Result
 
 
 class SearchCommand(PlainCommand):
@@ -43,6 +46,8 @@ class SearchCommand(PlainCommand):
         within: str | None,
         **options: Any,
     ) -> None:
+        from locator.matching.ranking import MOST_CANDIDATES
+
         if not 1 <= options["top"] <= MOST_CANDIDATES:
             raise CommandError(f"--top must be from 1 to {MOST_CANDIDATES}.")
         if heading is not None and not -360 <= heading <= 360:
@@ -68,7 +73,12 @@ class SearchCommand(PlainCommand):
     def order_cities(self, photos: Iterable[tuple[NDArray[np.uint8], Camera]] = ()) -> WorldHint:
         return hint_cities(self.releases, photos if self.any_city else ())
 
-    def tell_result(self, result: Result, hint: WorldHint, heading: str, **fields: object) -> None:
+    def tell_result(
+        self, result: "Result", hint: WorldHint, heading: str, **fields: object
+    ) -> None:
+        from locator.places import street_at
+        from locator.searching import city_outcomes
+
         candidates, lines = [], [heading]
         if not result.reliable:
             lines.append("No reliable match. These are leads, not answers.")

@@ -1,5 +1,5 @@
 // Calls to the API. A refusal that nobody catches is shown to the user.
-import { $ } from "./dom.js";
+import { $, clamp } from "./dom.js";
 
 export class Refusal extends Error {}
 class NoAnswer extends Refusal {}
@@ -43,12 +43,13 @@ export const isBusy = (job) => !["done", "failed"].includes(job.stage);
 
 /** Shows a search or a claim at each stage until it ends, or until `show` returns false. */
 export async function watch(path, show) {
-  for (let round = 0; ; round += 1) {
+  for (const started = Date.now(); ; ) {
     const job = await api("GET", path).catch((error) => {
       if (!(error instanceof NoAnswer)) throw error; // the job outlives a restart of the server
     });
     if (job && ((await show(job)) === false || !isBusy(job))) return;
-    await new Promise((resume) => setTimeout(resume, round < 60 ? 400 : 2000));
+    // A result is late by a twentieth of its wait at most, and a long wait costs the server little.
+    await new Promise((resume) => setTimeout(resume, clamp((Date.now() - started) / 20, 150, 2000)));
   }
 }
 

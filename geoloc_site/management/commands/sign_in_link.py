@@ -9,6 +9,7 @@ from geoloc_site.sign_in import sign_in_link
 
 class Command(BaseCommand):
     help = "Prints a link that signs a user in once. The first call creates the user admin."
+    requires_system_checks: list[str] = []  # they import every view
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("username", nargs="?", help="by default the first administrator")

@@ -1,12 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from locator.building import open_index
 from locator.management.searching import SearchCommand
 from locator.models import Search
-from locator.searching import Query
 from locator.witness.parsing import parse_description
-from locator.witness.ranking import unmapped_classes
 
 
 class Command(SearchCommand):
@@ -17,6 +14,10 @@ class Command(SearchCommand):
         super().add_arguments(parser)
 
     def search(self, **options: Any) -> None:
+        from locator.building import open_index
+        from locator.searching import Query
+        from locator.witness.ranking import unmapped_classes
+
         parsed = parse_description(options["text"])
         result = Query(Search(), [], parsed.sketch).rank(self.hints, options["top"], self.releases)
         reading = {

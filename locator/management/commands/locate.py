@@ -5,9 +5,7 @@ from typing import Any
 from django.core.management import CommandError
 
 from locator.management.searching import SearchCommand
-from locator.matching.ranking import METHODS, MOST_PHOTOS
-from locator.models import Search
-from locator.searching import Query
+from locator.models import Method, Search
 from locator.vision.detector import load_detector
 from locator.vision.photos import PhotoError
 from locator.vision.seeing import CameraOverrides, see_photo
@@ -21,10 +19,12 @@ class Command(SearchCommand):
         add("photos", nargs="+", metavar="PHOTO")
         super().add_arguments(parser)
         add("--hfov", type=float, metavar="DEG", help="the horizontal field of view, if known")
-        add("--method", choices=METHODS, default=METHODS[0])
+        add("--method", choices=Method.values, default=Method.SIGHTLINE.value)
         add("--together", action="store_true", help="the photos are shots from one spot")
 
     def search(self, **options: Any) -> None:
+        from locator.matching.ranking import MOST_PHOTOS
+
         photos, together = options["photos"], options["together"]
         if together and len(photos) > MOST_PHOTOS:
             raise CommandError(f"--together takes at most {MOST_PHOTOS} photos.")
@@ -40,6 +40,8 @@ class Command(SearchCommand):
             raise CommandError("\n".join(dict.fromkeys(failures)))
 
     def _locate(self, photos: list[str], hfov_deg: float | None, method: str, top: int) -> None:
+        from locator.searching import Query
+
         started_s, observations = time.perf_counter(), []
         overrides = CameraOverrides(hfov_deg=hfov_deg)
         for photo in photos:
