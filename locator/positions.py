@@ -36,7 +36,7 @@ def parse_box(given: object) -> Bounds:
     advice = "An area is four numbers in degrees: west,south,east,north"
     try:
         west, south, east, north = map(float, parts if isinstance(parts, list) else ())
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{advice}.") from None
     if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
         raise ValueError(f"{advice}, with west below east and south below north.")

@@ -4,8 +4,9 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
+from django.views.defaults import page_not_found
 
 from gisdata.classes import CLASSES
 from gisdata.models import City
@@ -46,3 +47,9 @@ def case(request: HttpRequest, pk: UUID) -> HttpResponse:
         "outsideTiles": settings.GEOLOC_OUTSIDE_TILES,
     }
     return render(request, "locator/case.html", context)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": "There is no such route. See /api/schema/."}, status=404)
+    return page_not_found(request, exception)

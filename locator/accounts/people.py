@@ -15,6 +15,7 @@ from rest_framework.response import Response
 
 from locator.accounts.roles import Role, role_of, set_role
 from locator.api.access import LongPages
+from locator.api.answers import JsonOrFile
 
 
 def password_link(user: User) -> str:
@@ -66,7 +67,11 @@ class IsAdmin(permissions.BasePermission):
 
 
 class PersonViewSet(
-    mixins.ListModelMixin, mixins.CreateModelMixin, mixins.UpdateModelMixin, viewsets.GenericViewSet
+    JsonOrFile,
+    mixins.ListModelMixin,
+    mixins.CreateModelMixin,
+    mixins.UpdateModelMixin,
+    viewsets.GenericViewSet,
 ):
     """Accounts and their roles. For admins."""
 

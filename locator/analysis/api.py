@@ -29,10 +29,10 @@ from locator.analysis.serializers import (
 )
 from locator.analysis.tasks import enqueue
 from locator.api.access import LongPages
+from locator.api.answers import FILE_OR_GEOJSON, JsonOrFile
 from locator.api.cases import NotStored, refuse_if_too_large
 from locator.api.fields import or_refuse
 
-_BINARY = {(200, "*/*"): OpenApiTypes.BINARY}
 _FILE = r"export/(?P<name>[a-z]+\.[a-z]+)"
 _OTHER = "compare/(?P<before>[0-9a-f-]+)"
 _NAME, _BEFORE = OpenApiParameter("name", str, "path"), OpenApiParameter("before", str, "path")
@@ -46,6 +46,7 @@ class MayEvaluate(permissions.BasePermission):
 
 
 class RunViewSet(
+    JsonOrFile,
     mixins.ListModelMixin,
     mixins.RetrieveModelMixin,
     mixins.UpdateModelMixin,
@@ -111,7 +112,7 @@ class RunViewSet(
         content = {"tables": list(map(asdict, tables(run))), "charts": exports.chart_titles(run)}
         return Response(content)
 
-    @extend_schema(parameters=[_NAME], responses=_BINARY)
+    @extend_schema(parameters=[_NAME], responses=FILE_OR_GEOJSON)
     @action(detail=True, url_path=_FILE)
     def export(self, request: Request, pk: str, name: str) -> HttpResponse:
         """areas or queries as .csv or .geojson, analyses.csv, or a chart as .svg."""
@@ -126,7 +127,7 @@ class RunViewSet(
         rest = {"overall": found.overall, "differences": found.differences, "notes": found.notes}
         return Response(feature_collection(after, found.areas) | rest)
 
-    @extend_schema(parameters=[_BEFORE, _NAME], responses=_BINARY)
+    @extend_schema(parameters=[_BEFORE, _NAME], responses=FILE_OR_GEOJSON)
     @action(detail=True, url_path=f"{_OTHER}/{_FILE}")
     def export_change(self, request: Request, pk: str, before: str, name: str) -> HttpResponse:
         """change.csv or change.geojson."""
@@ -152,7 +153,7 @@ class RunViewSet(
 
 
 @extend_schema(parameters=[OpenApiParameter("run", OpenApiTypes.UUID, "path")])
-class QueryViewSet(viewsets.ReadOnlyModelViewSet):
+class QueryViewSet(JsonOrFile, viewsets.ReadOnlyModelViewSet):
     """The queries of a run."""
 
     queryset = Query.objects.defer("box_codes")
@@ -190,7 +191,7 @@ class QueryViewSet(viewsets.ReadOnlyModelViewSet):
             raise Http404
         return Response(or_refuse(explain, query, int(rank)))
 
-    @extend_schema(responses=_BINARY)
+    @extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
     @action(detail=True)
     def picture(self, request: Request, run: str, number: str) -> HttpResponse:
         from locator.analysis.evidence import picture_jpeg

@@ -5,6 +5,7 @@ from rest_framework import pagination, permissions, throttling, viewsets
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 
+from locator.api.answers import JsonOrFile
 from locator.models import Case
 
 
@@ -14,7 +15,7 @@ class LongPages(pagination.PageNumberPagination):
     page_size = 1000
 
 
-class CasePartViewSet(viewsets.GenericViewSet):
+class CasePartViewSet(JsonOrFile, viewsets.GenericViewSet):
     """Rows that belong to a case: seen by those it is shared with, changed by its owner alone."""
 
     case_path: str  # the lookup from a row to its case

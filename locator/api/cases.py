@@ -43,13 +43,20 @@ class NotStored(exceptions.APIException):
     status_code = status.HTTP_507_INSUFFICIENT_STORAGE
 
 
+class ColleagueField(serializers.SlugRelatedField):
+    default_error_messages = {
+        "does_not_exist": "Nobody has the username {value}. An admin can invite them."
+    }
+
+    def to_internal_value(self, data: object) -> User:
+        return super().to_internal_value(serializers.CharField().run_validation(data))
+
+
 class CaseSerializer(serializers.ModelSerializer):
     url = serializers.CharField(source="get_absolute_url", read_only=True)
-    owner = serializers.SlugRelatedField("username", read_only=True)
+    owner = serializers.SlugRelatedField("username", read_only=True, allow_null=True)
     city = serializers.SlugRelatedField("name", read_only=True, allow_null=True)
-    shared_with = serializers.SlugRelatedField(
-        "username", many=True, queryset=User.objects.all(), required=False
-    )
+    shared_with = ColleagueField("username", many=True, queryset=User.objects.all(), required=False)
     simulated_at = PointField(allow_null=True, help_text="The true position of a simulated view.")
     photos = PhotoSerializer(many=True, read_only=True)
     searches = SearchSummarySerializer(many=True, read_only=True, help_text="Newest first.")
@@ -61,12 +68,6 @@ class CaseSerializer(serializers.ModelSerializer):
         model = Case
         fields = ["id", "url", "title", "created_at", "owner", "shared_with", "city"]
         fields += ["simulated_at", "photos", "searches", "best"]
-
-    def get_fields(self) -> dict[str, serializers.Field]:
-        fields = super().get_fields()
-        unknown = "Nobody has the username {value}. An admin can invite them."
-        fields["shared_with"].child_relation.error_messages["does_not_exist"] = unknown
-        return fields
 
 
 class NewCaseSerializer(SearchOptionsSerializer):

@@ -52,6 +52,9 @@ class ClaimSerializer(PlacedSerializer):
         source="point", write_only=True, max_length=100, help_text="Latitude, then longitude."
     )
     radius_m = Number(10, 1000, required=False)
+    outcome = serializers.ChoiceField(
+        Claim.Outcome.choices, read_only=True, allow_blank=True, help_text="Blank until it is done."
+    )
     summary = serializers.CharField(source="get_outcome_display", read_only=True)
     source_text = serializers.CharField(source="get_source_display", read_only=True)
 

@@ -4,7 +4,6 @@ from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, serializers, status
 from rest_framework.decorators import action
@@ -12,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from locator.api.access import CasePartViewSet
+from locator.api.answers import FILE_OR_GEOJSON
 from locator.api.results import (
     CandidateEvidenceSerializer,
     ClaimSerializer,
@@ -49,7 +49,7 @@ class SearchViewSet(mixins.RetrieveModelMixin, CasePartViewSet):
 
     @extend_schema(
         parameters=[OpenApiParameter("form", str, "path", enum=list(FORMATS))],
-        responses={(200, "*/*"): OpenApiTypes.BINARY},
+        responses=FILE_OR_GEOJSON,
     )
     @action(detail=True, url_path=f"export/(?P<form>{'|'.join(FORMATS)})")
     def export(self, request: Request, pk: str, form: str) -> HttpResponse:

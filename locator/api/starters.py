@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from rest_framework.throttling import ScopedRateThrottle
 
 from gisdata.models import City
+from locator.api.answers import JsonOrFile
 from locator.api.cases import WHOLE_CASES, CaseSerializer
 from locator.api.fields import or_refuse
 from locator.api.options import DescriptionSerializer, searchable_releases, start_search
@@ -65,8 +66,8 @@ class ReadingSerializer(serializers.Serializer):
     ignored = serializers.ListField(child=serializers.CharField())
 
 
-class SketchViewSet(viewsets.ViewSet):
-    @extend_schema(request=DescriptionSerializer, responses=ReadingSerializer)
+class SketchViewSet(JsonOrFile, viewsets.ViewSet):
+    @extend_schema(request=DescriptionSerializer, responses={200: ReadingSerializer})
     def create(self, request: Request) -> Response:
         """Reads a description into a sketch. Nothing is stored or searched."""
         given = DescriptionSerializer(data=request.data)

@@ -6,6 +6,7 @@ from locator.accounts.people import PersonViewSet
 from locator.analysis.api import QueryViewSet, RunViewSet
 from locator.api.cases import CaseViewSet
 from locator.api.photos import PhotoViewSet
+from locator.api.schema import SchemaWithRefusals
 from locator.api.searches import CandidateViewSet, ClaimViewSet, SearchViewSet
 from locator.api.starters import CityViewSet, ExampleViewSet, SketchViewSet
 
@@ -27,5 +28,5 @@ analysis_router.register("runs/(?P<run>[0-9a-f-]+)/queries", QueryViewSet)
 urlpatterns = [
     *router.urls,
     *analysis_router.urls,
-    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("schema/", SpectacularAPIView.as_view(generator_class=SchemaWithRefusals), name="schema"),
 ]
