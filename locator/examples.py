@@ -16,10 +16,10 @@ from locator.matching.render import render_labels
 from locator.models import Case
 from locator.observing import store_detection
 from locator.positions import point_at
-from locator.tasks import warm_up
 from locator.vision.camera import FULL_PANORAMA, Camera
 from locator.vision.observation import Label
 from locator.vision.seeing import NO_OVERRIDES
+from locator.warming import STALE_S, warm_ranking
 
 EXAMPLES = {
     "Simulated panorama A": FULL_PANORAMA,
@@ -48,7 +48,7 @@ def create_examples(release: Release) -> list[Case]:
         with new_case([File(jpeg, f"{title}.jpg")], **fields) as case:
             store_detection(case.photos.get(), NO_OVERRIDES, seen, DETECTOR_VERSION)
         examples.append(case)
-    warm_up.delay(str(examples[0].pk))
+    warm_ranking.apply_async(expires=STALE_S)
     return examples
 
 

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 from django.core.management import get_commands
 
-from geoloc_site import warming
 from geoloc_site.command_list import command_list
 from geoloc_site.home import PROJECT_ROOT
+from locator import warming
 
 
 def test_help_describes_each_command_of_geoloc_and_none_of_djangos():
