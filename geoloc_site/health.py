@@ -1,14 +1,14 @@
 """For monitors: 200 if a search could be served now, or else 503 with the part that is down."""
 
-import shutil
-
 from celery import current_app
 from django.conf import settings
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
-from kombu.exceptions import OperationalError
-from redis import RedisError
+
+from gisdata.broker import BROKER_ERRORS
+from gisdata.outages import free_bytes
+from gisdata.stored_files import BUCKET_ERRORS, contents
 
 LEAST_FREE_BYTES = 500 * 10**6
 
@@ -20,7 +20,8 @@ def health(request: HttpRequest) -> JsonResponse:
         "database": _database_answers(),
         "broker": queues is not None,
         "workers": set(settings.CELERY_TASK_QUEUES) <= (queues or set()),
-        "disk": shutil.disk_usage(settings.GEOLOC_HOME).free > LEAST_FREE_BYTES,
+        "storage": _storage_answers(),
+        "disk": free_bytes() > LEAST_FREE_BYTES,
     }
     return JsonResponse(parts, status=200 if all(parts.values()) else 503)
 
@@ -33,11 +34,19 @@ def _database_answers() -> bool:
     return connection.is_usable()
 
 
+def _storage_answers() -> bool:
+    try:
+        contents("health")  # which is empty, so quick to list
+    except (OSError, *BUCKET_ERRORS):
+        return False
+    return True
+
+
 def _served_queues() -> set[str] | None:
     try:
         with current_app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
             workers = current_app.control.inspect(connection=broker).active_queues() or {}
-    except (OperationalError, RedisError):
+    except BROKER_ERRORS:
         return None
     return {queue["name"] for queues in workers.values() for queue in queues}

@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,11 +22,7 @@ PATIENCE_S = 120
 @contextmanager
 def local_services(home: Home) -> Iterator[None]:
     """Holds up the services that DATABASE_URL and CELERY_BROKER_URL do not replace."""
-    services: list[Postgres | Redis] = []
-    if not os.environ.get("DATABASE_URL"):
-        services.append(Postgres(home))
-    if not os.environ.get("CELERY_BROKER_URL"):
-        services.append(Redis(home))
+    services = _private_services(home)
     programs.install_missing([programs.GDAL, *(service.program for service in services)])
     # The kernel drops the locks of a process that dies, so these are never stale.
     with (home.folder("locks") / "users").open("w") as users:
@@ -42,6 +39,23 @@ def local_services(home: Home) -> Iterator[None]:
                     for service in services:
                         service.stop()
                 fcntl.flock(users, fcntl.LOCK_UN)
+
+
+def revive_services(home: Home) -> None:
+    """Within `local_services`, starts those again that have died."""
+    for service in _private_services(home):
+        with exclusive(home, "services"):
+            if not answers(service.socket):
+                print(f"{type(service).__name__} stopped, and starts again.", file=sys.stderr)
+                service.start()
+
+
+def _private_services(home: Home) -> list["Postgres | Redis"]:
+    kinds: dict[str, type[Postgres | Redis]] = {
+        "CELERY_BROKER_URL": Redis,
+        "DATABASE_URL": Postgres,
+    }
+    return [kind(home) for variable, kind in kinds.items() if not os.environ.get(variable)]
 
 
 @contextmanager
@@ -165,7 +179,8 @@ class Redis:
         self.log = home.folder("logs") / "redis.log"
 
     def start(self) -> None:
-        options = {"port": 0, "unixsocket": self.socket, "dir": self.folder, "appendonly": "yes"}
+        # It saves nothing, since the database knows every job. So a full disk cannot stop it.
+        options = {"port": 0, "unixsocket": self.socket, "dir": self.folder, "save": ""}
         arguments = [word for name, value in options.items() for word in (f"--{name}", str(value))]
         with self.log.open("ab") as log:
             server = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""Runs the whole site: database, worker and web server, until it is interrupted."""
+"""Runs the whole site: database, worker and web server, and revives whichever of them dies."""
 
 import ctypes
 import os
@@ -7,8 +7,10 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
+from typing import NoReturn
 
 import django
 from django.conf import settings
@@ -17,8 +19,12 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from geoloc_site.home import COMMAND, PROJECT_ROOT, Home, StartupError
-from geoloc_site.services import exclusive, local_services, try_lock
+from geoloc_site.services import exclusive, local_services, revive_services, try_lock
 
+Starter = Callable[[], AbstractContextManager[subprocess.Popen[bytes]]]
+
+LOOK_EVERY_S = 1.0
+LONGEST_PAUSE_S = 30.0
 STOP_PATIENCE_S = 5
 PR_SET_PDEATHSIG = 1
 # Celery's advice is an option that ./run lacks, and its many lines bury the sign-in link.
@@ -51,22 +57,63 @@ def serve(home: Home, port: int, *, demo: bool) -> None:
             set_up_django(home)
             if demo:
                 _load_demo_once(home)
-            detectors = f"--concurrency={settings.GEOLOC_DETECTION_WORKERS}"
-            with (
-                suppress(KeyboardInterrupt),
-                worker("--queues=celery", "--hostname=searches@%h") as searches,
-                worker("--queues=maps", "--hostname=maps@%h", "--max-tasks-per-child=1") as maps,
-                worker("--queues=detection", "--hostname=detection@%h", detectors) as detection,
-                _web_server(listener) as web,
-            ):
+            with suppress(KeyboardInterrupt), ExitStack() as stack:
+                children = [
+                    stack.enter_context(_Revived(name, start))
+                    for name, start in _starters(listener).items()
+                ]
                 print(f"Geoloc is running at {os.environ['GEOLOC_URL']}/ (Ctrl-C stops it)")
                 call_command("sign_in_link", unless_password=True)
                 sys.stdout.flush()
                 connection.close()
-                while all(child.poll() is None for child in (searches, maps, detection, web)):
-                    time.sleep(0.5)
-                name = "worker" if web.poll() is None else "web server"
-                raise StartupError(f"The {name} stopped. Its reason is above.")
+                _keep_alive(home, children)
+
+
+def _starters(listener: socket.socket) -> dict[str, Starter]:
+    detectors = f"--concurrency={settings.GEOLOC_DETECTION_WORKERS}"
+    options = {
+        "searches": ["--queues=celery"],
+        "maps": ["--queues=maps", "--max-tasks-per-child=1"],
+        "detection": ["--queues=detection", detectors],
+    }
+    return {
+        f"worker for {name}": partial(worker, *own, f"--hostname={name}@%h")
+        for name, own in options.items()
+    } | {"web server": partial(_web_server, listener)}
+
+
+class _Revived(ExitStack):
+    """A child process that is started again when it dies, ever more slowly if it keeps dying."""
+
+    def __init__(self, name: str, start: Starter) -> None:
+        super().__init__()
+        self.name, self.start, self.pause_s = name, start, LOOK_EVERY_S
+        self._launch()
+
+    def _launch(self) -> None:
+        self.process, self.started_at = self.enter_context(self.start()), time.monotonic()
+
+    def revive(self) -> None:
+        age_s = time.monotonic() - self.started_at
+        if self.process.poll() is None or age_s < self.pause_s:
+            return
+        self.close()  # with whatever it had forked
+        print(f"The {self.name} stopped, and starts again.", file=sys.stderr)
+        is_new_trouble = age_s > 2 * LONGEST_PAUSE_S
+        self.pause_s = LOOK_EVERY_S if is_new_trouble else min(2 * self.pause_s, LONGEST_PAUSE_S)
+        self._launch()
+
+
+def _keep_alive(home: Home, children: list[_Revived]) -> NoReturn:
+    while True:
+        time.sleep(LOOK_EVERY_S)
+        for child in children:
+            child.revive()
+        try:
+            revive_services(home)
+        except (StartupError, OSError) as error:  # such as a full disk, which an admin can mend
+            print(error, file=sys.stderr)
+            time.sleep(10 * LOOK_EVERY_S)
 
 
 def _settle_detector() -> None:

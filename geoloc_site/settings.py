@@ -56,6 +56,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "geoloc_site.failures.TroubleMiddleware",
 ]
 ROOT_URLCONF = "geoloc_site.urls"
 TEMPLATES = [
@@ -79,6 +80,7 @@ DATABASES = {
         engine="django.contrib.gis.db.backends.postgis",
     )
 }
+DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 30)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 GDAL_LIBRARY_PATH = conda_library("gdal")
 GEOS_LIBRARY_PATH = conda_library("geos_c")
@@ -136,12 +138,19 @@ STORAGES: dict[str, dict] = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := os.environ.get("GEOLOC_S3_BUCKET"):  # boto3 reads the AWS_* variables itself
+    from botocore.config import Config
+
+    _patience = Config(connect_timeout=5, retries={"mode": "standard"})  # by default 5 minutes
     STORAGES["default"] = {
         "BACKEND": "storages.backends.s3.S3Storage",
-        "OPTIONS": {"bucket_name": _bucket, "max_memory_size": 2**24},
+        "OPTIONS": {"bucket_name": _bucket, "max_memory_size": 2**24, "client_config": _patience},
     }
 DATA_UPLOAD_MAX_NUMBER_FILES = MAX_UPLOAD_FILES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a preview has about ten for each layer
+FILE_UPLOAD_HANDLERS = [
+    "geoloc_site.failures.RoomCheckingUploadHandler",
+    "django.core.files.uploadhandler.TemporaryFileUploadHandler",
+]
 FILE_UPLOAD_TEMP_DIR = _home.folder("tmp")
 
 LOGGING = {

@@ -12,3 +12,4 @@ urlpatterns = [
     path("maps/", include("gisdata.urls")),
     path("", include("locator.urls")),
 ]
+handler500 = "geoloc_site.failures.server_error"

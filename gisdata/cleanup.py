@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from gisdata import locks, releases, stored_files
+from gisdata import broker, locks, releases, stored_files
 from gisdata.errors import GisError
 from gisdata.models import ImportJob, Release
 
@@ -34,16 +34,30 @@ def end_job(job: ImportJob, state: str, error: str = "") -> None:
             stored_files.delete_folder(folder_of(job))
 
 
-def clean_up() -> None:
-    jobs = ImportJob.objects.defer("previews")
-    for job in jobs.filter(state=State.RUNNING):
-        # A worker takes the lock before the state and gives it up after, so ask in that order.
-        if not locks.is_held(job.pk) and jobs.filter(pk=job.pk, state=State.RUNNING).exists():
-            job.refresh_from_db(fields=["release"])
-            try:
-                end_job(job, State.FAILED, "The worker stopped midway. Upload the files again.")
-            except GisError:  # someone else is changing its city, so it can wait
+def fail_job(job: ImportJob, error: str) -> None:
+    """With a preview to go back to, the admin can mend a choice or try again without uploading."""
+    end_job(job, State.PREVIEW if job.previews else State.FAILED, error)
+
+
+def end_abandoned_jobs() -> None:
+    """Not run again: a build that took all of a worker's memory would only do so once more."""
+    running = ImportJob.objects.filter(state=State.RUNNING)
+    for job_id in running.values_list("pk", flat=True):
+        if locks.is_held(job_id) or broker.may_be_leased(job_id):
+            continue
+        # If someone else is at it or is changing its city, it can wait.
+        with suppress(GisError), locks.held(job_id, "Another process has it."):
+            if (job := running.filter(pk=job_id).first()) is None:
                 continue
+            if job.release and job.release.scene_count:
+                end_job(job, State.DONE)
+            else:
+                fail_job(job, "The worker stopped midway. It may be short of memory. Try again.")
+
+
+def clean_up() -> None:
+    end_abandoned_jobs()
+    jobs = ImportJob.objects.defer("previews")
     for job in jobs.filter(state=State.PREVIEW, created_at__lt=timezone.now() - PREVIEW_LIFE):
         end_job(job, State.CANCELLED)
 

@@ -1,20 +1,20 @@
 """An import from the browser: upload, preview, confirm, then import and build in a worker."""
 
+import itertools
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from celery import current_app
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.module_loading import import_string
 
-from gisdata import locks, overpass, stored_files
-from gisdata.cleanup import end_job, folder_of
+from gisdata import broker, locks, outages, overpass, stored_files
+from gisdata.cleanup import end_job, fail_job, folder_of
 from gisdata.errors import GisError
 from gisdata.importing import ImportPlan, check_city_name, prepared_import
 from gisdata.models import ImportJob, Release
@@ -22,6 +22,7 @@ from gisdata.previews import preview_layers
 from gisdata.readers.records import Bounds
 
 State = ImportJob.State
+MOST_OUTAGES = 3  # in one job, which may itself be what stops the database
 _REPORT_EVERY_S = 0.3
 
 
@@ -69,7 +70,7 @@ def resume(job: ImportJob, **answers: object) -> None:
 
 
 def send(job: ImportJob) -> None:
-    current_app.send_task("gisdata.tasks.run_job", [str(job.pk)])
+    broker.send("gisdata.tasks.run_job", job.pk)
 
 
 def cancel(job: ImportJob) -> None:
@@ -81,28 +82,37 @@ def cancel(job: ImportJob) -> None:
 
 def run(job_id: str) -> None:
     """Takes a queued job to its preview or its end. A message that comes twice does nothing."""
-    this = ImportJob.objects.filter(pk=job_id)
-    if not this.filter(state=State.QUEUED).exists():
-        return
-    with locks.held(job_id):
-        if not this.filter(state=State.QUEUED).update(state=State.RUNNING):
+    this, expected = ImportJob.objects.filter(pk=job_id), [State.QUEUED]
+    for outages_so_far in itertools.count():
+        outages.wait_for_database()
+        with suppress(outages.SessionLost), outages.one_session():
+            ours = this.filter(state__in=expected)
+            if not ours.exists():
+                return
+            with locks.held(job_id):
+                broker.renew_leases([job_id])
+                if ours.update(state=State.RUNNING):
+                    expected = [State.RUNNING]  # after an outage it goes on here, and only here
+                    _carry_out(this.get(), outages_so_far)
             return
-        job = this.get()
-        watch = _Watch(job)
-        try:
-            if job.confirmed:
-                _import_and_build(job, watch)
-            else:
-                _preview(job, watch)
-        except Cancelled:
-            end_job(job, State.CANCELLED)
-        except GisError as error:
-            # With a preview to go back to, the admin can mend a choice without uploading again.
-            end_job(job, State.PREVIEW if job.previews else State.FAILED, str(error))
-        except Exception as error:
-            cause = error.strerror if isinstance(error, OSError) else "The server's log says why"
-            end_job(job, State.FAILED, f"The import stopped. {cause}.")
-            raise
+
+
+def _carry_out(job: ImportJob, outages_so_far: int) -> None:
+    try:
+        with outages.one_session():
+            if outages_so_far >= MOST_OUTAGES:
+                raise GisError(f"The database stopped {outages_so_far} times during this import.")
+            (_import_and_build if job.confirmed else _preview)(job, _Watch(job))
+    except outages.SessionLost:
+        raise
+    except Cancelled:
+        end_job(job, State.CANCELLED)
+    except GisError as error:
+        fail_job(job, str(error))
+    except Exception as error:
+        cause = outages.trouble_of(error) or "The server's log says why."
+        fail_job(job, f"The import stopped. {cause}")
+        raise
 
 
 @contextmanager
@@ -136,7 +146,7 @@ def _preview(job: ImportJob, watch: "_Watch") -> None:
 
 def _import_and_build(job: ImportJob, watch: "_Watch") -> None:
     with locks.changing(job.city_name):
-        if not job.builds:
+        if not (job.builds or job.release):
             with _scratch() as scratch, prepared_import(_plan(job, scratch), watch) as release:
                 job.release = release
                 job.save(update_fields=["release"])
@@ -155,5 +165,6 @@ class _Watch:
         if stage == self.stage and time.monotonic() < self.reported_at + _REPORT_EVERY_S:
             return
         self.stage, self.reported_at = stage, time.monotonic()
+        outages.check_room()
         if not self.wanted.update(stage=stage, percent=100 * done // total if total > 1 else None):
             raise Cancelled

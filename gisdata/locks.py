@@ -20,6 +20,10 @@ _HELD = """
 """
 
 
+class Busy(GisError):
+    """Another process holds the lock."""
+
+
 def _ask(sql: str, name: str) -> bool:
     with connection.cursor() as cursor:
         cursor.execute(sql, [name])
@@ -31,16 +35,17 @@ def is_held(name: object) -> bool:
 
 
 @contextmanager
-def held(name: object, busy: str = "") -> Iterator[None]:
+def held(name: object, busy: str = "", *, shared: bool = False) -> Iterator[None]:
     """Waits for the lock, or refuses at once with the sentence `busy` if there is one."""
-    function = "pg_try_advisory_lock" if busy else "pg_advisory_lock"
+    mode = "_shared" if shared else ""
+    function = f"pg_try_advisory_lock{mode}" if busy else f"pg_advisory_lock{mode}"
     if not _ask(f"SELECT {function}(hashtextextended(%s, 0))", str(name)) and busy:
-        raise GisError(busy)
+        raise Busy(busy)
     try:
         yield
     finally:
         if connection.is_usable():
-            _ask("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", str(name))
+            _ask(f"SELECT pg_advisory_unlock{mode}(hashtextextended(%s, 0))", str(name))
 
 
 @contextmanager

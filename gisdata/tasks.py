@@ -6,18 +6,16 @@ from django.db import connection
 
 from gisdata import jobs
 from gisdata.cleanup import clean_up
-from gisdata.models import ImportJob
 
 
-@shared_task
+@shared_task  # acknowledged as it starts, so that however long it takes Redis never repeats it
 def run_job(job_id: str) -> None:
     jobs.run(job_id)
 
 
 @worker_ready.connect
-def recover(**_: Any) -> None:
-    """The database knows what is queued, even if the broker has lost it."""
-    clean_up()
-    for job in ImportJob.objects.filter(state=ImportJob.State.QUEUED):
-        jobs.send(job)
-    connection.close()
+def _clean_up(**_: Any) -> None:
+    try:
+        clean_up()
+    finally:
+        connection.close()

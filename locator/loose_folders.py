@@ -6,7 +6,7 @@ midway, the note stays until the files are gone.
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from django.db import Error as DatabaseError
@@ -34,8 +34,13 @@ def filling(folder: str) -> Iterator[None]:
         note = LooseFolder.objects.create(key=folder)
         try:
             with transaction.atomic():
-                yield
-                note.delete()
+                try:
+                    yield
+                    note.delete()
+                except BaseException:
+                    with suppress(OSError, *BUCKET_ERRORS):  # even if the database is away
+                        delete_folder(folder)
+                    raise
         except BaseException:
             remove_if_loose(folder)  # a commit whose reply was lost has kept the files
             raise

@@ -4,25 +4,30 @@ The row is the truth and a message only a reminder, so one may arrive twice or n
 """
 
 import logging
+import socket
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from celery import Task, shared_task
+from celery import shared_task
 from celery.exceptions import SoftTimeLimitExceeded
-from celery.signals import worker_ready
-from celery.worker.consumer import Consumer
-from django.db import OperationalError as DatabaseGone
-from django.db import connection, transaction
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
 from django.utils.module_loading import import_string
-from kombu.exceptions import OperationalError as QueueGone
 
-from gisdata import locks
+from gisdata import broker, locks
+from gisdata.outages import SessionLost, Trouble, one_session, trouble_of, wait_for_database
 from locator.detections import awaits_detector, check_same_detector
-from locator.models import Case, Claim, Job, Search, Stage
+from locator.loose_folders import remove_if_loose
+from locator.models import Case, Claim, Job, JobQuerySet, Search, Stage
 
 MOST_ATTEMPTS = 3
 TIME_LIMIT_S = 20 * 60
+# An older job's tries count even in an outage, which it may be causing itself.
+FORGIVEN_FOR = timedelta(hours=1)
 # By name, so that the web server, which only sends jobs, never loads torch.
 _KINDS: dict[str, tuple[type[Job], str]] = {
     "search": (Search, "locator.searching.run_search"),
@@ -34,35 +39,27 @@ _lasting_task = shared_task(
     acks_late=True,
     reject_on_worker_lost=True,
     soft_time_limit=TIME_LIMIT_S,
-    autoretry_for=[DatabaseGone],
-    retry_backoff=True,
-    max_retries=None,
+    time_limit=TIME_LIMIT_S + 60,  # for native code, which never hears the soft limit
 )
 
 
 def enqueue(job: Job) -> None:
     """A search whose photos are yet to be read goes by way of the detector's queue."""
-    is_undetected = isinstance(job, Search) and awaits_detector(job)
-    transaction.on_commit(partial(_send, detect if is_undetected else run_job, job))
-
-
-def _send(task: Task, job: Job) -> None:
-    try:
-        task.delay(job._meta.model_name, str(job.pk))
-    except QueueGone:
-        job.advance(Stage.FAILED, error="The queue does not answer. Try again in a moment.")
+    task = detect if isinstance(job, Search) and awaits_detector(job) else run_job
+    transaction.on_commit(partial(broker.send, task.name, job._meta.model_name, job.pk))
 
 
 @_lasting_task
 def detect(kind: str, job_id: str) -> None:
-    from locator.observing import detect_photos
-
     def work(search: Search) -> None:
-        detect_photos(search)
-        search.advance(Stage.DETECTING, attempts=0)  # the ranking has its own tries
-        _send(run_job, search)
+        from locator.observing import detect_photos
 
-    _attempt(kind, job_id, work)
+        if search.stage != Stage.RANKING:
+            detect_photos(search)
+            search.advance(Stage.DETECTING, attempts=0)  # the ranking has its own tries
+
+    if _attempt(kind, job_id, work):
+        broker.send(run_job.name, kind, job_id)
 
 
 @_lasting_task
@@ -75,28 +72,55 @@ def run_job(kind: str, job_id: str) -> None:
     _attempt(kind, job_id, work)
 
 
-def _attempt(kind: str, job_id: str, work: Callable[[Any], None]) -> None:
-    with locks.held(job_id):
-        pending = _KINDS[kind][0].objects.unfinished().filter(pk=job_id)
-        job = pending.first()
-        if job is None:
-            return
-        try:
-            if job.attempts >= MOST_ATTEMPTS:
-                raise ValueError(
-                    f"The worker stopped {job.attempts} times on this. It may be short of memory."
-                )
-            pending.update(attempts=job.attempts + 1)
+def _attempt(kind: str, job_id: str, work: Callable[[Any], None]) -> bool:
+    """Whether the work was done. A job that an outage left unfinished is sent again later."""
+    pending = _KINDS[kind][0].objects.unfinished().filter(pk=job_id)
+    wait_for_database()
+    with suppress(locks.Busy, SessionLost), one_session(), locks.held(job_id, "It is running."):
+        if (job := pending.first()) is None:
+            return False
+        # A crash can take other jobs along, so the last try runs alone and shows whose it was.
+        is_last = job.attempts == MOST_ATTEMPTS - 1
+        with locks.held(f"machine {socket.gethostname()}", shared=not is_last):
+            return _count_and_work(job, pending, work)
+    return False
+
+
+def _count_and_work(job: Job, pending: JobQuerySet, work: Callable[[Any], None]) -> bool:
+    if job.attempts >= MOST_ATTEMPTS:
+        reason = f"The worker stopped {job.attempts} times on this. It may be short of memory."
+        pending.update(stage=Stage.FAILED, error=reason)
+        return False
+    pending.update(attempts=F("attempts") + 1)
+    try:
+        with one_session():
             work(job)
-        except ValueError as error:
-            pending.update(stage=Stage.FAILED, error=str(error))
-        except SoftTimeLimitExceeded:
-            reason = f"It took over {TIME_LIMIT_S // 60} minutes. Draw a smaller search area."
-            pending.update(stage=Stage.FAILED, error=reason)
-        except Exception:
-            reason = "Something went wrong on the server. Its log has the details for an admin."
-            if pending.update(stage=Stage.FAILED, error=reason):  # or else it was just deleted
-                logger.exception("The %s %s failed", kind, job_id)
+    except Exception as error:
+        is_outage = isinstance(error, SessionLost) or trouble_of(error) == Trouble.BUCKET
+        wait_for_database()
+        if is_outage and job.created_at > timezone.now() - FORGIVEN_FOR:
+            pending.filter(attempts__gt=0).update(attempts=F("attempts") - 1)
+        elif not isinstance(error, SessionLost):  # without its lock, the job may be another's
+            was_there = pending.update(stage=Stage.FAILED, error=_reason(error))
+            if was_there and not isinstance(error, ValueError):
+                logger.exception("The %s %s failed", job._meta.model_name, job.pk)
+        return False
+    return True
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, ValueError):
+        return str(error)
+    if isinstance(error, SoftTimeLimitExceeded):
+        return f"It took over {TIME_LIMIT_S // 60} minutes. Draw a smaller search area."
+    bug = "Something went wrong on the server. Its log has the details for an admin."
+    return trouble_of(error) or bug
+
+
+@shared_task
+def remove_folder(folder: str) -> None:
+    with suppress(locks.Busy), locks.held(folder, "It is being filled."):
+        remove_if_loose(folder)
 
 
 @shared_task
@@ -107,14 +131,3 @@ def warm_up(case_id: str) -> None:
     for case in Case.objects.filter(pk=case_id):
         query = Query.of(Search(case=case, release=case.city.active_release))
         query.describe(query.rank(query.search.hints, top=1).candidates[0])
-
-
-@worker_ready.connect
-def _resume_unfinished(sender: Consumer, **_: object) -> None:
-    """A worker that was killed took its messages with it."""
-    if not {"celery", "detection"}.intersection(sender.app.amqp.queues.consume_from):
-        return
-    for model, _work in _KINDS.values():
-        for job in model.objects.unfinished().order_by("created_at").only("pk"):
-            enqueue(job)
-    connection.close()

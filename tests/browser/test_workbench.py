@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import transaction
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -155,7 +156,8 @@ def test_a_real_panorama_is_found_in_three_cities_without_being_told_which(
 def test_without_a_worldwide_model_the_page_says_how_to_train_one(case, visit, page):
     case.city = None
     case.save()
-    run_search(case.searches.create(within=box_around(case.simulated_at, 40), top=1))
+    with transaction.atomic():  # or else the worker would take it for lost
+        run_search(case.searches.create(within=box_around(case.simulated_at, 40), top=1))
     visit(case.get_absolute_url())
     wait_for_result(page, searches=2)
     press(page, "Which city", "tab")

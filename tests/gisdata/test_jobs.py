@@ -12,7 +12,7 @@ from django.db import connection
 from django.urls import reverse
 
 from geoloc_site.services import wait_until
-from gisdata import jobs, limits, locks
+from gisdata import broker, jobs, limits, locks
 from gisdata.cleanup import clean_up, folder_of
 from gisdata.models import City, GisObject, ImportJob, Layer, Release, SceneTile
 from locator.building import open_index
@@ -50,7 +50,9 @@ def check_untouched(job, settings):
 
 
 @pytest.mark.parametrize("last_table", ["gisdata_release_layers", "gisdata_scenetile"])
-def test_a_killed_worker_leaves_nothing(job, check_untouched, start_worker, last_table):
+def test_a_killed_worker_leaves_only_the_upload(
+    job, check_untouched, start_worker, last_table, monkeypatch
+):
     """Holding a table stops the worker at the end of the import, or of the build."""
     address = {key: connection.get_connection_params()[key] for key in ("host", "user", "dbname")}
     with psycopg.connect(**address) as obstacle:
@@ -63,8 +65,11 @@ def test_a_killed_worker_leaves_nothing(job, check_untouched, start_worker, last
             assert open_index(City.objects.get().active_release).scene_count
             os.killpg(worker.pid, signal.SIGKILL)
     wait_until(lambda: not locks.is_held(job.pk), "Its lock stayed.")
+    monkeypatch.setattr(broker, "may_be_leased", lambda job_id: False)  # as it will be in 15 s
     clean_up()
-    assert "worker stopped" in ImportJob.objects.get(state="failed").error
+    assert "worker stopped" in ImportJob.objects.get(state="preview").error
+    assert default_storage.exists(f"{folder_of(job)}/trees.gpkg")
+    jobs.cancel(job)
     check_untouched()
 
 
@@ -79,6 +84,16 @@ def test_a_cancelled_job_leaves_nothing(job, check_untouched, monkeypatch, stage
     jobs.run(str(job.pk))
     assert ImportJob.objects.get().state == "cancelled"
     check_untouched()
+
+
+def test_an_import_that_keeps_stopping_the_database_gives_up(job, monkeypatch):
+    def stop_the_database(release, progress):
+        connection.cursor().execute("SELECT pg_terminate_backend(pg_backend_pid())")
+
+    monkeypatch.setattr("locator.building.build_release", stop_the_database)
+    jobs.run(str(job.pk))
+    assert "database stopped 3 times" in ImportJob.objects.get(state="preview").error
+    assert Release.objects.count() == 1
 
 
 def test_a_message_that_comes_twice_makes_one_release_and_activates_nothing(job):

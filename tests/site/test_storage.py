@@ -13,13 +13,13 @@ from PIL import Image
 from geoloc_site.services import wait_until
 from gisdata import jobs, stored_files
 from gisdata.cleanup import clean_up
-from gisdata.models import ImportJob, Release
+from gisdata.models import Release
 from gisdata.stored_files import keys_under
 from locator.analysis import starting
 from locator.cases import new_case
 from locator.evaluation.truth import Truth
 from locator.loose_folders import LooseFolder, remove_if_loose
-from locator.models import Case
+from locator.models import Case, Detection
 from tests.gisdata.files import TOWER_LONLAT, command, write_town
 from tests.web.conftest import client_of
 from tests.web.image_forms import gps_exif, jpeg
@@ -87,24 +87,20 @@ def test_only_the_files_of_no_open_import_are_cleaned_up(either_storage, db):
 def test_a_worker_with_a_home_of_its_own_reads_what_was_uploaded(
     s3, transactional_db, start_worker, settings, tmp_path
 ):
-    def reaches(state):
-        wait_until(lambda: not ImportJob.objects.get().is_busy, "The job never ended.")
-        assert ImportJob.objects.values_list("state", "error").get() == (state, "")
-
     settings.MEDIA_ROOT = tmp_path / "unused"
     files = write_town(tmp_path / "town").iterdir()
     job = jobs.start("Town", [SimpleUploadedFile(file.name, file.read_bytes()) for file in files])
+    case = open_case(PHOTO)
+    search = case.searches.create()
     home = tmp_path / "worker"
-    with start_worker(GEOLOC_HOME=str(home), CELERY_BROKER_URL=settings.CELERY_BROKER_URL):
-        reaches("preview")
-        jobs.resume(job, confirmed=True)
-        reaches("done")
-        command("releases", "--activate", 1)
-        api = client_of(User.objects.create_user("owner"))
-        api.post("/api/cases/", {"photos": SimpleUploadedFile("street.jpg", PHOTO)})
-        case = Case.objects.get()
-        wait_until(lambda: not case.searches.unfinished().exists(), "The search never ended.")
-    assert case.photos.get().detections.exists(), case.searches.get().error
-    assert Release.objects.get().counts["tree"] == 20
-    assert not list(keys_under("imports")) and not list((home / "uploads").iterdir())
+    elsewhere = {"GEOLOC_HOME": str(home), "CELERY_BROKER_URL": settings.CELERY_BROKER_URL}
+    with start_worker("--queues=maps,detection", **elsewhere):
+        wait_until(lambda: job.refresh_from_db() or not job.is_busy, "The import never ended.")
+        wait_until(
+            lambda: search.refresh_from_db() or search.error or Detection.objects.exists(),
+            "The photo was never read.",
+        )
+    assert (job.state, job.error, search.error) == ("preview", "", "")
+    assert {"tree": 20} in [layer["objects"] for layer in job.previews]
+    assert not list((home / "uploads").iterdir())
     assert not settings.MEDIA_ROOT.exists() and not (home / "media" / "cases").exists()

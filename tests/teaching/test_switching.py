@@ -8,6 +8,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.files import File
 
+from gisdata import broker
 from gisdata.models import City
 from locator import observing, tasks
 from locator.cases import new_case
@@ -88,14 +89,13 @@ def test_only_the_first_search_of_a_photo_waits_for_the_detector(
 ):
     choose("boxes.pth")
     sent = []
-    for task in (tasks.detect, tasks.run_job):
-        monkeypatch.setattr(task, "delay", lambda *message, task=task: sent.append((task, message)))
+    monkeypatch.setattr(broker, "send", lambda task, *message: sent.append((task, message)))
     with django_capture_on_commit_callbacks(execute=True):
         tasks.enqueue(search(case))
     tasks.detect(*sent[0][1])
     with django_capture_on_commit_callbacks(execute=True):
         tasks.enqueue(search(case))
-    assert [task for task, _ in sent] == [tasks.detect, tasks.run_job, tasks.run_job]
+    assert [task for task, _ in sent] == [tasks.detect.name, *[tasks.run_job.name] * 2]
     assert sent[0][1] == sent[1][1]
 
 

@@ -6,12 +6,11 @@ import time
 from pathlib import Path
 
 import pytest
-from kombu.exceptions import OperationalError
 
 from locator import searching
 from locator.models import Search
 from locator.positions import box_around
-from locator.tasks import MOST_ATTEMPTS, enqueue, run_job
+from locator.tasks import MOST_ATTEMPTS, run_job
 
 
 @pytest.fixture
@@ -60,16 +59,3 @@ def test_a_bug_is_a_stated_failure_that_hides_its_details(queued, monkeypatch, c
     queued.refresh_from_db()
     assert (queued.stage, "private detail" in queued.error) == ("failed", False)
     assert "private detail" in caplog.text
-
-
-def test_a_queue_that_is_down_is_a_stated_failure(
-    queued, monkeypatch, django_capture_on_commit_callbacks
-):
-    def refuse(*_):
-        raise OperationalError
-
-    monkeypatch.setattr(run_job, "delay", refuse)
-    with django_capture_on_commit_callbacks(execute=True):
-        enqueue(queued)
-    queued.refresh_from_db()
-    assert (queued.stage, queued.error[:25]) == ("failed", "The queue does not answer")
