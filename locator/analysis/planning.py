@@ -82,8 +82,10 @@ def _sample(
     """The best of each slice's best are the best of all."""
 
     def among(scenes: slice | NDArray) -> NDArray[np.int64]:
-        some = {"scene_xy_m": index.scene_xy_m[scenes], "scene_kind": index.scene_kind[scenes]}
-        return sample_areas(replace(index, **some), outlines, count, seed)
+        xy_m, kinds = index.scene_xy_m[scenes], index.scene_kind[scenes]
+        return sample_areas(
+            replace(index, scene_xy_m=xy_m, scene_kind=kinds), outlines, count, seed
+        )
 
     best = np.sort(np.concatenate([part.start + among(part) for part in _slices(index)]))
     return best[among(best)]

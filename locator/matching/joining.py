@@ -15,7 +15,7 @@ from locator.matching.scan import BLOCK, DESCRIPTOR_BYTES, to_blocks
 from locator.matching.world import POINT_CELL_M, TILE_M, WALL_CELL_M, TileBox, World
 from locator.matching.world_building import group_by_cell
 
-_NO_WORLD = {
+_NO_WORLD: Arrays = {
     "ground": np.empty((0, TILE_M, TILE_M), np.uint8),
     "ground_cell": np.empty((0, 2), np.int32),
     "walls": np.empty((0, 4), np.float32),

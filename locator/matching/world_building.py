@@ -193,7 +193,7 @@ class _Outlines:
         corners, path_edges = _runs(self.path_starts, paths)
         pixels = np.rint((self.xy_m[corners] - corner_m - 0.5) * 2**_SUBPIXEL_BITS)
         outlines = _split(_split(pixels.astype(np.int32), path_edges), shape_edges)
-        lines, polygons = defaultdict(list), []
+        lines, polygons = defaultdict[int, list](list), []
         for outline, thickness in zip(outlines, self.thickness[shapes].tolist(), strict=True):
             if thickness:
                 lines[thickness] += outline
