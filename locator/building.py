@@ -22,6 +22,7 @@ from gisdata.cleanup import clean_up
 from gisdata.errors import GisError
 from gisdata.index_keeping import build_lock, prune, stored_folder, sweep
 from gisdata.models import District, IndexBuild, Release
+from gisdata.outages import Trouble, trouble_of
 from gisdata.progress import Progress, silent
 from locator.indexes.claiming import call_helpers
 from locator.indexes.fetching import open_part, open_whole
@@ -143,25 +144,28 @@ def _build(release: Release, progress: Progress, afresh: bool) -> "BuildSummary"
     sweep()
     earlier = [] if afresh else [release, release.parent, release.city.active_release]
     reuse = dict.fromkeys(str(other.index_key) for other in earlier if other and other.index_key)
-    with telling_trouble(f"{release} cannot be built"):
-        build = plan_build(release, list(reuse))
+    build = plan_build(release, list(reuse))
     try:
         with telling_trouble(f"{release} cannot be built"):
             _build_districts(build, progress)
             progress("Storing scenes", 0, 1)
             summary = _finish(build)
-    except (DatabaseGone, SoftTimeLimitExceeded):
-        raise  # the next try goes on from here
-    except BaseException:
-        with suppress(DatabaseGone):
-            IndexBuild.objects.filter(key=build.key).exclude(release__index_key=build.key).delete()
-            release.scene_tiles.filter(release__scene_count=0).delete()
-            sweep()
+    except BaseException as error:
+        is_outage = trouble_of(error) in (Trouble.DATABASE, Trouble.BUCKET)
+        if not (is_outage or isinstance(error, SoftTimeLimitExceeded)):  # those can be resumed
+            _discard(build)
         raise
     release.refresh_from_db()
     prune(release.city)
     sweep()
     return summary
+
+
+def _discard(build: IndexBuild) -> None:
+    with suppress(DatabaseGone):
+        IndexBuild.objects.filter(key=build.key).exclude(release__index_key=build.key).delete()
+        build.release.scene_tiles.filter(release__scene_count=0).delete()
+        sweep()
 
 
 def _build_districts(build: IndexBuild, progress: Progress) -> None:

@@ -10,9 +10,9 @@ from django.db import OperationalError as DatabaseGone
 from django.db import connection
 from kombu.exceptions import OperationalError as QueueGone
 
-from gisdata import locks
+from gisdata import broker, locks
 from gisdata.progress import Progress
-from locator.analysis.models import Run
+from locator.analysis.models import Run, RunStage
 from locator.indexes.tasks import SHIFT_S  # which also tells the workers of those tasks
 
 QUEUE = "maps"
@@ -41,8 +41,18 @@ def work_a_shift(run_id: str) -> None:
         working.prepare(run)
     elif not working.has_its_models(run):  # a command may have been given another detector
         return
+    _call_another(run)
     if working.work_on(run, seconds=SHIFT_S):
         work_a_shift.delay(run_id)
+
+
+def _call_another(run: Run) -> None:
+    """Keeps one message in the queue for any worker that is idle, however many there are."""
+    is_begun = run.stage == RunStage.SEARCHING
+    with suppress(*broker.BROKER_ERRORS):
+        has_more = is_begun and run.queries.filter(is_done=False, attempts=0).exists()
+        if has_more and str(run.pk) not in broker.waiting():
+            work_a_shift.delay(str(run.pk))
 
 
 def finish_here(run: Run, progress: Progress) -> None:

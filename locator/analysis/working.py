@@ -13,6 +13,7 @@ import numpy as np
 from django.db import OperationalError as DatabaseGone
 
 from gisdata import locks
+from gisdata.outages import trouble_of
 from gisdata.progress import Progress, silent
 from locator.analysis.asking import ask
 from locator.analysis.models import Query, Run, RunStage
@@ -96,13 +97,12 @@ def _ask_once(query: Query, index: CityIndex) -> None:
         if attempts >= MOST_ATTEMPTS:
             raise ValueError(_KEPT_STOPPING)
         ask(query, index)
-    except (DatabaseGone, StorageTrouble):  # no miss of this query's
-        raise
-    except ValueError as error:
-        query.error = str(error)
-    except Exception:
-        query.error = _BUG
-        logger.exception("Query %s of run %s failed", query.number, query.run_id)
+    except Exception as error:
+        if trouble_of(error) or isinstance(error, StorageTrouble):  # no miss of this query's
+            raise
+        query.error = str(error) if isinstance(error, ValueError) else _BUG
+        if query.error == _BUG:
+            logger.exception("Query %s of run %s failed", query.number, query.run_id)
     pending.update(is_done=True, **{name: getattr(query, name) for name in _RESULTS})
 
 
@@ -131,7 +131,7 @@ def _failing(run: Run) -> Iterator[None]:
         run.advance(RunStage.FAILED, error=str(error))
     except DatabaseGone:
         raise
-    except Exception:
+    except Exception as error:
         if Run.objects.filter(pk=run.pk).exists():  # or else it was just deleted
             logger.exception("Run %s failed", run.pk)
-        run.advance(RunStage.FAILED, error=_BUG)
+        run.advance(RunStage.FAILED, error=trouble_of(error) or _BUG)

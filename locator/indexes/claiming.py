@@ -5,10 +5,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from celery import current_app
-from kombu.exceptions import OperationalError as QueueGone
 
 from gisdata import locks
-from gisdata.errors import GisError
+from gisdata.broker import BROKER_ERRORS
 
 
 @contextmanager
@@ -16,7 +15,7 @@ def claim(name: str, waits: bool = False) -> Iterator[bool]:
     """Whether this process has it now. One that dies loses its claims."""
     with ExitStack() as stack:
         is_ours = False
-        with suppress(GisError):
+        with suppress(locks.Busy):
             stack.enter_context(locks.held(name, "" if waits else "Another process has it."))
             is_ours = True
         yield is_ours
@@ -24,7 +23,7 @@ def claim(name: str, waits: bool = False) -> Iterator[bool]:
 
 def call_helpers(task: str, subject: object, count: int = 1, **options: Any) -> None:
     """Nothing depends on it: whoever calls does the work that nobody else takes."""
-    with suppress(QueueGone):
+    with suppress(*BROKER_ERRORS):
         for _ in range(count):
             current_app.send_task(
                 f"locator.indexes.tasks.{task}", [str(subject)], retry=False, **options

@@ -17,6 +17,7 @@ from django.conf import settings
 
 from gisdata.index_keeping import sweep_this_machine
 from gisdata.models import District, IndexBuild
+from gisdata.outages import check_room
 from locator.indexes.pieces import is_storage_local, load_piece, telling_trouble
 from locator.matching.index import CityIndex
 from locator.matching.index_files import (
@@ -79,7 +80,7 @@ def open_part(key: UUID, share: int | None) -> CityIndex:
                 raise
         sweep_this_machine()
         try:
-            write_index(folder, build.release.city.frame, _chunks(build, share))
+            write_index(folder, build.release.city.frame, map(_with_room, _chunks(build, share)))
         except FileNotFoundError as error:
             raise StaleIndex(f"The descriptors in {folder} were just deleted.") from error
     return CityIndex.open(folder)
@@ -98,6 +99,11 @@ def _chunks(build: IndexBuild, share: int | None) -> Iterator[Arrays]:
         described = districts = [district for district in districts if district.share == share]
     yield from join_places(load_piece(district, "places") for district in districts)
     yield from join_looks(load_piece(district, "looks") for district in described)
+
+
+def _with_room(chunk: Arrays) -> Arrays:
+    check_room(sum(array.nbytes for array in chunk.values()))
+    return chunk
 
 
 @contextmanager

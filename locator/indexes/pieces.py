@@ -1,6 +1,5 @@
 """What a district's builder leaves in the storage: its world, its scenes' places, their looks."""
 
-import errno
 import tempfile
 import zipfile
 import zlib
@@ -10,17 +9,15 @@ from tokenize import TokenError
 from typing import Literal
 
 import numpy as np
-import psycopg
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
-from django.db import OperationalError
 from numpy.lib.format import read_array, write_array
 
 from gisdata.errors import GisError
 from gisdata.index_keeping import stored_folder
 from gisdata.models import District
-from gisdata.stored_files import BUCKET_ERRORS
+from gisdata.outages import Trouble, check_room, trouble_of
 from locator.matching.index_files import Arrays, StaleIndex
 
 Piece = Literal["world", "places", "looks"]
@@ -47,6 +44,7 @@ def piece_key(district: District, piece: Piece) -> str:
 
 
 def save_piece(district: District, piece: Piece, arrays: Arrays) -> None:
+    check_room(2 * sum(array.nbytes for array in arrays.values()))
     # A world is mostly ground, which shrinks well. Descriptors hardly shrink.
     method = zipfile.ZIP_DEFLATED if piece == "world" else zipfile.ZIP_STORED
     with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as draft:
@@ -81,15 +79,8 @@ def telling_trouble(failure: str) -> Iterator[None]:
     """`failure` says what could not be done."""
     try:
         yield
-    except BUCKET_ERRORS as error:
-        raise StorageTrouble(f"{failure}: the file storage failed. {error}") from error
-    except (OSError, OperationalError, psycopg.errors.DiskFull) as error:
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-            disk = "the disk"
-        elif isinstance(error.__cause__ or error, psycopg.errors.DiskFull):
-            disk = "the database's disk"
-        else:
+    except Exception as error:
+        trouble = trouble_of(error)
+        if isinstance(error, GisError) or trouble not in (Trouble.DISK, Trouble.BUCKET):
             raise
-        raise StorageTrouble(
-            f"{failure}: {disk} is full. Free some space and try again."
-        ) from error
+        raise StorageTrouble(f"{failure}. {trouble}") from error

@@ -12,9 +12,11 @@ from gisdata.index_keeping import build_lock, sweep
 from gisdata.models import IndexBuild, ShareAnswer, SharedQuestion
 
 SHIFT_S = 180.0  # then a task goes to the back of the queue, so that others get their turn
+# Acknowledged late, so that a busy worker holds back no message that an idle one could take.
+_helping_task = shared_task(acks_late=True)
 
 
-@shared_task
+@_helping_task
 def help_build(key: str) -> None:
     build = IndexBuild.objects.filter(key=key, districts__is_built=False).first()
     if build is None or not locks.is_held(build_lock(build.release_id)):
@@ -24,7 +26,7 @@ def help_build(key: str) -> None:
     help_with(build, until_s=time.monotonic() + SHIFT_S)
 
 
-@shared_task
+@_helping_task
 def help_search(question_id: str) -> None:
     if ShareAnswer.objects.filter(question=question_id, arrays=None).exists():
         from locator.indexes.sharing import help_answer
@@ -34,6 +36,8 @@ def help_search(question_id: str) -> None:
 
 @worker_ready.connect
 def _sweep(**_: Any) -> None:
-    sweep()
-    SharedQuestion.forget_old()
-    connection.close()
+    try:
+        sweep()
+        SharedQuestion.forget_old()
+    finally:
+        connection.close()

@@ -85,7 +85,7 @@ def fill_the_disk_at(monkeypatch, module, name, call):
 )
 def test_a_build_on_a_full_disk_says_so_and_leaves_nothing(release, monkeypatch, where):
     fill_the_disk_at(monkeypatch, *where)
-    with pytest.raises(GisError, match="the disk is full. Free some space"):
+    with pytest.raises(GisError, match="cannot be .* disk is full"):
         building.build_release(release)
     assert not (stored_indexes() or IndexBuild.objects.exists() or SceneTile.objects.exists())
     assert Release.objects.get().status == "not built"
@@ -96,7 +96,7 @@ def test_fetching_to_a_full_disk_says_so_and_can_be_tried_again(s3, release, mon
     key = release.index_key
     with monkeypatch.context() as patch:
         fill_the_disk_at(patch, index_files, "write_array_header_1_0", 5)
-        with pytest.raises(GisError, match="the disk is full"):
+        with pytest.raises(GisError, match="cannot be stored.* disk is full"):
             building.open_index(release)
     assert not list(release.index_folder.iterdir())
     assert building.open_index(release).scene_count and release.index_key == key
