@@ -8,4 +8,5 @@ class SiteConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("geoloc_site.celery").app.set_default()  # for the tasks of every thread
+        import_module("locator.indexes.tasks")  # which Celery would not look for
         import_module("locator.warming")  # which listens for the start of a worker

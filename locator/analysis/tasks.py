@@ -13,7 +13,7 @@ from kombu.exceptions import OperationalError as QueueGone
 from gisdata import broker, locks
 from gisdata.progress import Progress
 from locator.analysis.models import Run, RunStage
-from locator.indexes.tasks import SHIFT_S  # which also tells the workers of those tasks
+from locator.indexes.tasks import SHIFT_S
 
 QUEUE = "maps"
 
