@@ -19,8 +19,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchmarks.sites import open_browser, running_site, upload_and_wait
+from celery import current_app
+
+from benchmarks.sites import Visitor, open_browser, running_site, upload_and_wait
 from geoloc_site.home import PROJECT_ROOT, Home
+from geoloc_site.services import wait_until
 from geoloc_site.serving import set_up_django
 
 if TYPE_CHECKING:
@@ -74,6 +77,7 @@ COMMANDS = [
     ["manage", "sign_in_link"],
     ["manage", "clean_up"],
     ["manage", "releases", "--city", "{city}"],
+    ["manage", "import_gis", "{map}", "--city", "{city}", "--preview"],
     ["manage", "runs"],
     ["manage", "runs", "--show", "{run}"],
     ["manage", "describe", "{words}", "--city", "{city}"],
@@ -151,6 +155,12 @@ def commands(inputs: "Inputs") -> Timings:
         yield f"`./run {' '.join(words)}`", seconds(run)
 
 
+def _is_idle(admin: Visitor) -> bool:
+    if not admin.session.get(f"{admin.url}/health").ok:
+        return False
+    return not any(current_app.control.inspect().active().values())
+
+
 PARTS = {part.__name__: part for part in (searches, pages, api, tiles, commands)}
 
 
@@ -170,6 +180,10 @@ def main() -> None:
         set_up_django(Home.from_environment(), migrate=False)
         from benchmarks.timing_inputs import small_and_large
 
+        wait_until(partial(_is_idle, admin), "The workers never came to rest.")
+        print(
+            f"Until the workers have loaded their models: {time.perf_counter() - started_s:.1f} s"
+        )
         both = small_and_large(admin, options.data)
         for name in options.parts or PARTS:
             small, large = (dict(PARTS[name](inputs)) for inputs in both)

@@ -31,6 +31,8 @@ def manage(arguments: list[str]) -> int:
     from geoloc_site.serving import set_up_django
 
     home = Home.from_environment()
+    if url := home.last_url():  # so that the links that commands print lead to the site
+        os.environ.setdefault("GEOLOC_URL", url)
     command = arguments[0]
     with ExitStack() as services:
         if command == "help" or {"-h", "--help"}.intersection(arguments):

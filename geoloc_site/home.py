@@ -54,6 +54,15 @@ class Home:
     def broker_url(self) -> str:
         return f"redis+socket://{quote(str(self.sockets / 'redis'))}"
 
+    def remember_url(self, url: str) -> None:
+        with suppress(OSError):  # a full disk must not keep the site from starting
+            (self.root / "url").write_text(url)
+
+    def last_url(self) -> str:
+        """Where the site last ran, if it has."""
+        path = self.root / "url"
+        return path.read_text() if path.exists() else ""
+
     def secret_key(self) -> str:
         path = self.folder("secrets") / "secret_key"
         if not path.exists():

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import include, path, re_path
 
 from locator import views
 
@@ -8,4 +8,5 @@ urlpatterns = [
     path("account/", include("locator.accounts.urls")),
     path("analysis/", include("locator.analysis.urls")),
     path("api/", include("locator.api.urls")),
+    re_path(r"^api/.*[^/]$", views.add_slash),
 ]

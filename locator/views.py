@@ -6,6 +6,7 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
+from django.views.decorators.csrf import csrf_exempt
 from django.views.defaults import page_not_found
 
 from gisdata.classes import CLASSES
@@ -47,6 +48,13 @@ def case(request: HttpRequest, pk: UUID) -> HttpResponse:
         "outsideTiles": settings.GEOLOC_OUTSIDE_TILES,
     }
     return render(request, "locator/case.html", context)
+
+
+@csrf_exempt
+def add_slash(request: HttpRequest) -> HttpResponse:
+    """Django's own redirect is silent in curl, and turns a POST into a GET."""
+    headers = {"Location": request.get_full_path(force_append_slash=True)}
+    return JsonResponse({"detail": "Every route ends with a slash."}, status=308, headers=headers)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

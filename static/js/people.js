@@ -22,7 +22,7 @@ function row(person) {
     person.is_active && html("button", { onclick: () => showLink(person) }, "Password link"),
     html("button", { class: "danger", onclick: toggle }, person.is_active ? "Suspend" : "Restore"),
   );
-  const cells = [person.username, role, person.last_login ? when(person.last_login) : "Never", isMe ? "You" : access];
+  const cells = [person.username, role, person.last_login ? when(person.last_login) : "Never signed in", isMe ? "You" : access];
   return html("tr", {}, cells.map((cell) => html("td", {}, cell)));
 }
 

@@ -2,6 +2,7 @@
 import { $, config, drag, html } from "./dom.js";
 import { toLatLngs } from "./bounds.js";
 import { addBase, show, whenMapIsReady } from "./releases_map.js";
+import { addOutlines } from "./world.js";
 
 $("#upload").addEventListener("submit", (event) => {
   const files = [...event.target.files.files];
@@ -12,6 +13,7 @@ $("#upload").addEventListener("submit", (event) => {
 });
 
 whenMapIsReady((map) => {
+  addOutlines(map);
   map.setView([35, 0], 1, { animate: false }); // a zoom under way would swallow the next one
   for (const city of config.cities) {
     addBase(map, city);

@@ -35,6 +35,7 @@ def test_it_starts_signs_in_once_and_stops_with_ctrl_c(tmp_path):
             wait_until(lambda: requests.get(url + "health").ok, "It never became healthy.")
             assert requests.get(url + "static/css/base.css").ok
             assert "URLconf" not in requests.get(url + "nowhere").text
+            assert url in run(home.root, "manage", "sign_in_link").stdout
             assert "already runs" in run(home.root, "--port", "0").stderr
         finally:
             site.send_signal(signal.SIGINT)

@@ -150,3 +150,9 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(real_paths, schem
 def test_a_download_is_not_refused_for_accepting_only_its_own_type(api, search):
     reply = api.get(f"/api/searches/{search.pk}/export/csv/", HTTP_ACCEPT="text/csv")
     assert (reply.status_code, reply["Content-Type"]) == (200, "text/csv; charset=utf-8")
+
+
+def test_a_post_without_its_last_slash_is_told_so_and_sent_on_as_a_post(api):
+    told = api.post("/api/sketches")
+    assert (told.status_code, told["Location"]) == (308, "/api/sketches/")
+    assert "slash" in told.json()["detail"]
