@@ -40,7 +40,7 @@ def small_and_large(admin: Visitor, data: Path) -> tuple[Inputs, Inputs]:
         call_command("build_descriptors", city="Amsterdam")
     small = _inputs(admin, "Helsinki", min((town / "unlocated").iterdir()), top=10)
     large = _inputs(admin, "Amsterdam", town / "full_size_8000x4000.jpg", top=100)
-    small.names["map"], large.names["map"] = data / "osm" / "Helsinki.osm.pbf", town / "map"
+    small.names["map"], large.names["map"] = data / "osm" / "helsinki.osm.pbf", town / "map"
     small.names["run"] = small.names["protocol"] = _run("Helsinki", False, per_area=1)
     large.names["run"] = _run("Amsterdam", False, per_area=3)
     large.names["protocol"] = _run("Amsterdam", True)
