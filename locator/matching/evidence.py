@@ -26,6 +26,7 @@ Status = Literal["agrees", "partly", "disagrees", "hidden", "unmapped"]
 
 COLUMNS = 720
 COLUMN_DEG = 360 / COLUMNS
+PATCH_WIDTH_PX = 320  # enough for water, grass and unmapped objects, which are all large
 NARROWEST_WALL_DEG = 2.0
 POINT_RANGE_M = 45.0
 POSITION_SLACK_M = 1.0
@@ -63,6 +64,8 @@ def explain_view(
         return []
     labels, xy_m = observation.labels, np.asarray(xy_m, float)
     view = _View(world, xy_m, grid_heading_deg, camera, camera_height_m, labels)
+    step = max(1, labels.shape[1] // PATCH_WIDTH_PX)
+    labels = labels[step // 2 :: step, step // 2 :: step]
     predicted = render_labels(
         world, xy_m, grid_heading_deg, camera, camera_height_m, labels.shape[1]
     )

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from geoloc_site.sign_in import sign_in_link
-from gisdata.models import City
-from tests.gisdata.files import points
+from gisdata.models import City, Release
+from tests.gisdata.files import command, points
 from tests.gisdata.test_osm import BLOCK
 
 
@@ -130,3 +130,16 @@ def test_a_city_from_a_drawn_box_gains_a_layer_that_needed_correcting(
         page.get_by_text("3 bollard").wait_for()
         press(page, "Discard")
         page.get_by_text("Cancelled. The active map is unchanged.").wait_for()
+
+
+def test_on_a_phone_an_admin_sees_every_link_and_the_whole_world(maps, page):
+    command("import_gis", BLOCK)
+    City.objects.update(active_release=Release.objects.get())
+    page.set_viewport_size({"width": 360, "height": 800})
+    maps()
+    for link in page.get_by_role("navigation").get_by_role("link").all():
+        expect(link).to_be_in_viewport(ratio=1)
+    expect(page.locator("#map .leaflet-outlines-pane path")).to_be_attached()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.locator("#map").scroll_into_view_if_needed()
+    look(page, "phone")
