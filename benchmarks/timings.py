@@ -110,12 +110,12 @@ def api(inputs: "Inputs") -> Timings:
 
 
 def tiles(inputs: "Inputs") -> Timings:
-    """The tile with the city's middle object, when nobody has asked for it before."""
+    """The tile in the middle of the city, when nobody has asked for it before."""
     from gisdata.models import Release
 
     release = Release.objects.get(pk=inputs.names["release"])
-    buildings = release.gis_objects().filter(object_class="building").order_by("pk")
-    lon, lat = buildings[release.counts["building"] // 2].geometry.centroid.coords
+    west, south, east, north = release.bounds
+    lon, lat = (west + east) / 2, (south + north) / 2
     x, y = lon / 360 + 0.5, 0.5 - math.asinh(math.tan(math.radians(lat))) / (2 * math.pi)
     shutil.rmtree(release.tile_folder, ignore_errors=True)
     for zoom in range(23):

@@ -1,6 +1,7 @@
 """The program behind ./run, and behind the geoloc command of an installed wheel."""
 
 import argparse
+import gc
 import os
 import signal
 import subprocess
@@ -88,6 +89,8 @@ def main() -> int | str:
         return f"Geoloc may not use {error.filename}. Change its permissions, or GEOLOC_HOME."
     except KeyboardInterrupt:
         return 130
+    finally:
+        gc.freeze()  # or else Python walks every module for garbage on its way out
 
 
 if __name__ == "__main__":
