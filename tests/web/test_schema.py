@@ -1,6 +1,6 @@
 """Schemathesis against the API, in this process, as an admin who has one of everything.
 
-GEOLOC_FUZZ_EXAMPLES=200 gives the long form.
+GEOLOC_FUZZ_EXAMPLES=100 gives the long form.
 """
 
 import io

@@ -19,7 +19,7 @@ class Command(SearchCommand):
         add("photos", nargs="+", metavar="PHOTO")
         super().add_arguments(parser)
         add("--hfov", type=float, metavar="DEG", help="the horizontal field of view, if known")
-        add("--method", choices=Method.values, default=Method.SIGHTLINE.value)
+        add("--method", choices=Method.values, default=Method.values[0])
         add("--together", action="store_true", help="the photos are shots from one spot")
 
     def search(self, **options: Any) -> None:
