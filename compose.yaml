@@ -7,6 +7,13 @@ x-geoloc: &geoloc
     DATABASE_URL: postgis://geoloc:${POSTGRES_PASSWORD:?set it to letters and digits}@postgis/geoloc
     CELERY_BROKER_URL: redis://redis
     GEOLOC_URL: ${GEOLOC_URL:-http://127.0.0.1:8000}
+    # These pass through from the shell if they are set. With a bucket, /data need not be shared.
+    GEOLOC_SECRET_KEY:
+    GEOLOC_S3_BUCKET:
+    AWS_ENDPOINT_URL:
+    AWS_DEFAULT_REGION:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
     GEOLOC_WORLD_MODEL: ${GEOLOC_WORLD_MODEL:-}
     GEOLOC_DETECTOR: ${GEOLOC_DETECTOR:-default}
     GEOLOC_DETECTOR_CONFIG: ${GEOLOC_DETECTOR_CONFIG:-}
@@ -25,6 +32,9 @@ services:
   web:
     <<: *geoloc
     ports: ["127.0.0.1:8000:8000"]
+    healthcheck:
+      test: python -c "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/health')"
+      start_period: 1m
   worker:
     <<: *geoloc
     command: celery -A geoloc_site worker --queues=celery
@@ -44,6 +54,7 @@ services:
           devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
   postgis:
     image: postgis/postgis:15-3.5
+    command: postgres -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3
     restart: unless-stopped
     volumes: [postgis:/var/lib/postgresql/data]
     environment:
@@ -55,6 +66,7 @@ services:
       retries: 60
   redis:
     image: redis:7
+    command: [redis-server, --save, ""] # the database knows every job
     restart: unless-stopped
 
 volumes:

@@ -63,6 +63,7 @@ def _point_at(home: Path) -> None:
             del os.environ[name]
     os.environ.update(
         GEOLOC_HOME=str(home),
+        GEOLOC_WARM_UP="0",  # a killed worker has work waiting anyway
         GEOLOC_UPLOAD_RATE="10000/hour",
         DJANGO_SETTINGS_MODULE="geoloc_site.settings",
     )

@@ -10,10 +10,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
-from gisdata.outages import Trouble, check_room, trouble_of
+from gisdata.outages import BUG, Trouble, check_room, trouble_of
 from gisdata.stored_files import MissingFile
 
-BUG = "Something went wrong on the server. Its log has the details for an admin."
 RETRY_AFTER_S = 5
 
 logger = logging.getLogger(__name__)

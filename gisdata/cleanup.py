@@ -61,11 +61,16 @@ def clean_up() -> None:
     for job in jobs.filter(state=State.PREVIEW, created_at__lt=timezone.now() - PREVIEW_LIFE):
         end_job(job, State.CANCELLED)
 
-    stored, _ = stored_files.contents(IMPORTS)
-    idle = [name for name in stored if not locks.is_held(name)]
-    scratch = [one for one in settings.GISDATA_UPLOAD_ROOT.iterdir() if not locks.is_held(one.name)]
-    used = set(map(str, jobs.filter(state__in=ImportJob.OPEN).values_list("pk", flat=True)))
-    for name in set(idle) - used:
+    for folder in settings.GISDATA_UPLOAD_ROOT.iterdir():
+        if not locks.is_held(folder.name):
+            shutil.rmtree(folder, ignore_errors=True)
+    with suppress(*stored_files.BUCKET_ERRORS):  # until next time
+        _delete_stray_uploads()
+
+
+def _delete_stray_uploads() -> None:
+    # An upload holds its lock until it has its row, so ask in that order.
+    idle = {name for name in stored_files.contents(IMPORTS)[0] if not locks.is_held(name)}
+    used = ImportJob.objects.filter(state__in=ImportJob.OPEN).values_list("pk", flat=True)
+    for name in idle - set(map(str, used)):
         stored_files.delete_folder(f"{IMPORTS}/{name}")
-    for folder in scratch:
-        shutil.rmtree(folder, ignore_errors=True)

@@ -110,8 +110,7 @@ def _carry_out(job: ImportJob, outages_so_far: int) -> None:
     except GisError as error:
         fail_job(job, str(error))
     except Exception as error:
-        cause = outages.trouble_of(error) or "The server's log says why."
-        fail_job(job, f"The import stopped. {cause}")
+        fail_job(job, f"The import stopped. {outages.trouble_of(error) or outages.BUG}")
         raise
 
 

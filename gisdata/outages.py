@@ -14,6 +14,7 @@ from django.conf import settings
 
 from gisdata.stored_files import BUCKET_ERRORS
 
+BUG = "Something went wrong on the server. Its log has the details for an admin."
 # PostgreSQL may share the disk, and stops altogether when it cannot write its log.
 RESERVED_BYTES = 100 * 10**6
 _ASK_EVERY_S = 0.5

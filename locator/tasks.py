@@ -19,7 +19,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from gisdata import broker, locks
-from gisdata.outages import SessionLost, Trouble, one_session, trouble_of, wait_for_database
+from gisdata.outages import BUG, SessionLost, Trouble, one_session, trouble_of, wait_for_database
 from locator.detections import awaits_detector, check_same_detector
 from locator.loose_folders import remove_if_loose
 from locator.models import Case, Claim, Job, JobQuerySet, Search, Stage
@@ -113,8 +113,7 @@ def _reason(error: Exception) -> str:
         return str(error)
     if isinstance(error, SoftTimeLimitExceeded):
         return f"It took over {TIME_LIMIT_S // 60} minutes. Draw a smaller search area."
-    bug = "Something went wrong on the server. Its log has the details for an admin."
-    return trouble_of(error) or bug
+    return trouble_of(error) or BUG
 
 
 @shared_task

@@ -9,7 +9,9 @@ from datetime import timedelta
 import psycopg
 import pytest
 from botocore.exceptions import EndpointConnectionError
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.core.management import CommandError, call_command
 from django.db import connection
 from django.utils import timezone
 from redis import Redis
@@ -117,10 +119,14 @@ def test_a_bug_and_a_missing_file_are_stated(admin_client, admin_user, monkeypat
     assert "Its log has the details" in reply.text and "private detail" not in reply.text
 
 
-def test_a_failing_bucket_is_named_by_pages_and_by_health(s3, admin_user, client):
+def test_a_failing_bucket_is_named_by_health_pages_and_backups(s3, admin_user, client, tmp_path):
     assert client.get("/health").json()["storage"]
     s3.delete()
     assert not client.get("/health").json()["storage"]
     client.force_login(admin_user)
-    reply = client.get("/maps/")
+    reply = client.post(
+        "/maps/imports/", {"city": "Town", "files": ContentFile("x,y", "trees.csv")}
+    )
     assert reply.status_code == 503 and "file storage failed" in reply.text
+    with pytest.raises(CommandError, match="file storage failed.*NoSuchBucket"):
+        call_command("backup", tmp_path / "backup.zip")
