@@ -62,9 +62,11 @@ class Site:
         reply = requests.request(method, self.url + path, allow_redirects=False, **options)
         with self._counting:
             self.statuses[reply.status_code] += 1
-        is_explained = reply.status_code in (503, 507) and "Try again" in reply.text
+        is_explained = reply.status_code in (503, 507) and (
+            "Try again" in reply.text or path == "/health"
+        )
         check(
-            reply.status_code < 400 or is_explained or path == "/health",
+            reply.status_code < 400 or is_explained,
             f"{method} {path} is served or told why not, and it got {reply.status_code}",
         )
         return reply
