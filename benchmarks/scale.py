@@ -1,4 +1,4 @@
-"""Imports, builds and searches shifted copies of a town, on two workers that share no folder.
+"""Imports, builds, searches and evaluates shifted copies of a town on two separate workers.
 
     python -m benchmarks.scale DATA/towns/amsterdam WORK --weed PATH --copies 10
 
@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyogrio.raw
@@ -126,13 +127,25 @@ class Site:
                 }
                 self.report(step, figures)
 
+    def evaluate(self) -> None:
+        """The town's truth table, as if it had been uploaded."""
+        from gisdata.models import City
+        from locator.analysis import photo_sets, starting, tasks
+        from locator.evaluation.truth import read_truth
+
+        truth, release = self.town / "truth.csv", City.objects.named(CITY).active_release
+        with self.workers("maps,celery", 1) as workers, measured(self.servers | workers) as figures:
+            run = starting.start_real(release, None, read_truth(truth), photo_sets.beside(truth))
+            tasks.enqueue(run)
+            _wait_for(run)
+        self.report("evaluation", figures | {"queries": run.count_queries(), "run": run.overall})
+
     def _locate(self, row: dict[str, str]) -> dict:
         from django.contrib.auth.models import User
         from django.core.files import File
 
         from gisdata.models import City
         from locator.cases import new_case
-        from locator.models import Search
         from locator.tasks import enqueue
 
         city, (owner, _) = City.objects.named(CITY), User.objects.get_or_create(username="scale")
@@ -142,11 +155,7 @@ class Site:
         ):
             search = case.searches.create(release=city.active_release, top=CANDIDATES)
             enqueue(search)
-        while Search.objects.unfinished().filter(pk=search.pk).exists():
-            time.sleep(0.2)
-        search.refresh_from_db()
-        if search.error:
-            sys.exit(f"{row['file']}: {search.error}")
+        _wait_for(search)
         layout = json.loads((self.work / "map.json").read_text())
         frame = CityFrame(*layout["origin"])
         truths_m = frame.to_xy_m([row["lon"], row["lat"]]) + layout["shifts_m"]
@@ -161,8 +170,16 @@ class Site:
         }
 
 
+def _wait_for(job: Any) -> None:
+    while type(job).objects.unfinished().filter(pk=job.pk).exists():
+        time.sleep(0.2)
+    job.refresh_from_db()
+    if job.error:
+        sys.exit(job.error)
+
+
 def main() -> None:
-    steps = ["import", "build", "search"]
+    steps = ["import", "build", "search", "evaluate"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("town", type=Path, help="folder with map/, photos/ and truth.csv")
     parser.add_argument("work", type=Path)
@@ -193,6 +210,8 @@ def main() -> None:
                 site.command("build", workers, "build_descriptors", "--afresh")
         if "search" in options.steps:
             site.search()
+        if "evaluate" in options.steps:
+            site.evaluate()
 
 
 if __name__ == "__main__":
