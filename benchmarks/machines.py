@@ -73,10 +73,11 @@ def _has_bucket() -> bool:
 
 
 def family(pid: int) -> list[int]:
-    children = []
-    for listed in Path(f"/proc/{pid}/task").glob("*/children"):
-        with suppress(OSError):
-            children += map(int, listed.read_text().split())
+    children: list[int] = []
+    with suppress(OSError):  # it has ended
+        for thread in list(Path(f"/proc/{pid}/task").iterdir()):
+            with suppress(OSError):
+                children += map(int, (thread / "children").read_text().split())
     return [pid, *(member for child in children for member in family(child))]
 
 
