@@ -6,6 +6,7 @@ What they see is worked out from the map's own geometry, not from the index.
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import shapely
@@ -15,6 +16,7 @@ from gisdata.classes import CLASSES
 from gisdata.geometry import CityMap
 from locator.witness.sketch import DIRECTIONS
 
+OSM = Path(__file__).resolve().parents[2] / "shared" / "data" / "osm"
 BEARING_NOISE_DEG, DISTANCE_NOISE, SIZE_NOISE = 15.0, 0.3, 0.5
 NEAR_M, FAR_M, SMALL_M2, LARGE_M2 = 15.0, 40.0, 200.0, 1500.0
 SEEN_WITHIN_M = {
@@ -156,3 +158,27 @@ class VariedWitnesses(Witnesses):
         if manner == "silent" or self.rng.random() > 0.6:
             return ""
         return "nearby" if distance_m < 20 else "in the distance" if distance_m > 35 else ""
+
+
+class PlainWitnesses(Witnesses):
+    """The nearest things in view or any of them, with a direction each and nothing more."""
+
+    def describe(self) -> tuple[NDArray, str]:
+        rng, seen = self.rng, list[Seen]()
+        count, octants = rng.integers(5, 9), rng.choice([1, 2])
+        names_nearest, at_middles = rng.random(2) < 0.5
+        within_m = dict.fromkeys(SEEN_WITHIN_M.keys() - {"water", "bridge", "grass"}, 50)
+        while len(seen) < count:
+            xy_m = self.stand()
+            seen = self.look(xy_m, within_m, at_middles=at_middles)
+        if names_nearest:
+            seen = sorted(seen, key=lambda thing: thing.distance_m)[:count]
+        told = [seen[at] for at in rng.permutation(len(seen))[:count]]
+        wrong = rng.integers(count)
+        told[wrong] = self.mistaken(told[wrong])
+        heading_deg = rng.uniform(0, 360)
+        sectors = [round((thing.bearing_deg - heading_deg) / 45 / octants) for thing in told]
+        return xy_m, ", ".join(
+            f"a {CLASSES[thing.class_name].label} {DIRECTIONS[sector * octants % 8]}"
+            for thing, sector in zip(told, sectors, strict=True)
+        )

@@ -1,4 +1,4 @@
-"""Measures witness mode: python -m benchmarks.witness [--count N] [--seed S] [--varied]
+"""Measures witness mode: python -m benchmarks.witness [--count N] [--seed S] [--kind KIND]
 
 Simulated witnesses stand on Helsinki's ways and describe what they see. Their words go through the
 parser and the ranking.
@@ -12,16 +12,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.simulated_witnesses import VariedWitnesses, Witnesses
+from benchmarks.simulated_witnesses import OSM, PlainWitnesses, VariedWitnesses, Witnesses
 from gisdata.geometry import CityMap
 from gisdata.readers import read_city_map
 from locator.matching.build import build_index
 from locator.matching.index import CityIndex
-from locator.matching.results import HIT_RADIUS_M, Hints
+from locator.matching.results import HIT_RADIUS_M, RELIABLE_PROBABILITY, Hints
 from locator.witness.parsing import parse_description
 from locator.witness.ranking import rank_sketch
 
-OSM = Path(__file__).resolve().parents[2] / "shared" / "data" / "osm"
+KINDS = {"thorough": Witnesses, "varied": VariedWitnesses, "plain": PlainWitnesses}
+OTHER_CITIES = ("munich", "london", "porto", "berlin_miraustr")
 FOUND_M, SQUARE_M = 25, 500
 
 
@@ -47,7 +48,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--varied", action="store_true", help="witnesses of differing habits")
+    parser.add_argument("--kind", choices=KINDS, default="thorough", help="of witness")
+    parser.add_argument("--varied", action="store_const", dest="kind", const="varied")
     parser.add_argument("--index", type=Path, help="Helsinki's index, if it is built already")
     options = parser.parse_args()
     helsinki = read_city_map([OSM / "helsinki.osm.pbf"])
@@ -55,8 +57,7 @@ def main() -> None:
         if not options.index:
             build_index(helsinki, Path(folder))
         index = CityIndex.open(options.index or Path(folder))
-        kind = VariedWitnesses if options.varied else Witnesses
-        report(index, helsinki, kind, options.count, options.seed)
+        report(index, helsinki, KINDS[options.kind], options.count, options.seed)
 
 
 def report(
@@ -71,16 +72,19 @@ def report(
         results.append(search(index, kind(helsinki, seed), count, in_square))
         seconds = (time.process_time() - started) / count
         found = results[-1][..., 0] <= FOUND_M
-        print(f"| {area} | {found[:, 0].mean():.1%} | {found.any(1).mean():.1%} | {seconds:.1f} |")
+        print(f"| {area} | {found[:, 0].mean():.1%} | {found.any(1).mean():.1%} | {seconds:.2f} |")
     error_m, chance = np.concatenate(results).T
     print("\n| Probability | Candidates | Mean probability | Within 10 m |\n|---|---|---|---|")
     for low, high in ((0, 0.02), (0.02, 0.1), (0.1, 0.5), (0.5, 1)):
         if (band := (chance > low) & (chance <= high)).any():
             right = (error_m[band] <= HIT_RADIUS_M).mean()
             print(f"| {low} to {high} | {band.sum()} | {chance[band].mean():.1%} | {right:.1%} |")
-    strangers = kind(read_city_map([OSM / "munich.osm.pbf"]), seed)
-    chance = search(index, strangers, count // 10 + 1)[:, 0, 1]
-    print(f"\nHighest probability for {len(chance)} descriptions of Munich: {chance.max():.2f}")
+    strangers = (kind(read_city_map([OSM / f"{city}.osm.pbf"]), seed) for city in OTHER_CITIES)
+    chance = np.concatenate([search(index, crowd, count // 5 + 1)[:, 0, 1] for crowd in strangers])
+    print(
+        f"\nOf {len(chance)} descriptions of other cities, {(chance >= RELIABLE_PROBABILITY).sum()} "
+        f"passed for reliable. The highest probability was {chance.max():.2f}."
+    )
 
 
 if __name__ == "__main__":

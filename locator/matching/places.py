@@ -2,7 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
 from gisdata.geometry import CityFrame
 from locator.compiled import compiled
@@ -30,24 +31,31 @@ def distinct_places(
 
 
 def likeliest_places(
-    xy_m: NDArray, log_weights: NDArray, count: int
+    xy_m: NDArray,
+    log_weights: NDArray,
+    count: int,
+    radius_m: float = HIT_RADIUS_M,
+    own_fit_share: float = _OWN_FIT_SHARE,
 ) -> tuple[NDArray[np.intp], NDArray]:
-    """Up to `count` distinct rows, and the log of the weight within a hit of each.
+    """Up to `count` distinct rows, and the log of the weight within `radius_m` of each.
 
     A vague view fits a whole stretch of street, whose middle is a better answer than its best
     pose. Each place takes the most weight that the places before it left.
     """
-    apart_m = cdist(xy_m, xy_m)
-    hit_chance = (0.5 + (HIT_RADIUS_M - apart_m) / _BLUR_M).clip(0, 1)
-    left, merit = np.exp(log_weights - log_weights.max()), _OWN_FIT_SHARE * log_weights
+    tree = KDTree(xy_m)
+    pairs = tree.sparse_distance_matrix(tree, radius_m + _BLUR_M / 2, output_type="ndarray")
+    chances = (0.5 + (radius_m - pairs["v"]) / _BLUR_M).clip(0, 1)
+    hit_chance = csr_array((chances, (pairs["i"], pairs["j"])))
+    left, merit = np.exp(log_weights - log_weights.max()), own_fit_share * log_weights
     rows: list[np.intp] = []
     log_masses = []
     while len(rows) < count and np.isfinite(merit).any():
         around = np.log(hit_chance @ left + 1e-300) + log_weights.max()
         rows.append(row := np.argmax(around + merit))
         log_masses.append(around[row])
-        left *= 1 - hit_chance[row]
-        merit[apart_m[row] < _MARGIN * PLACE_SEPARATION_M] = -np.inf
+        hits = slice(*hit_chance.indptr[row : row + 2])
+        left[hit_chance.indices[hits]] *= 1 - hit_chance.data[hits]
+        merit[np.hypot(*(tree.data - tree.data[row]).T) < _MARGIN * PLACE_SEPARATION_M] = -np.inf
     return np.array(rows), np.array(log_masses)
 
 

@@ -6,9 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locator.matching.index import CityIndex
-from locator.witness.fitting import HEADINGS, fit_items
+from locator.witness.fitting import fit_items
+from locator.witness.habits import MIDDLING, fitted_habits
+from locator.witness.likeness import tabulate_likeness
+from locator.witness.options import HEADINGS
 from locator.witness.packing import pack_items
 from locator.witness.ranking import mapped_items
+from locator.witness.scoring import SCENE_BLUR_M
 from locator.witness.sketch import Sketch
 from locator.witness.surroundings import BEARING_DEG, NEAREST_M, look_around
 
@@ -24,9 +28,11 @@ def match_items(
 ) -> dict[int, Match]:
     """By item id. An item whose class the map lacks has no match."""
     items = mapped_items(index, sketch)
-    packed = pack_items(items)
-    around = look_around(index.world, xy_m.astype(np.float32)[None], packed.reach_m)
-    _, pairing = fit_items(around, packed, np.full(HEADINGS, grid_heading_deg, np.float32), 0.0)
+    packed, habit = pack_items(items), fitted_habits()[MIDDLING]
+    likeness = tabulate_likeness(packed, habit, SCENE_BLUR_M)
+    around = look_around(index.world, xy_m.astype(np.float32)[None], likeness.reach_m, 1)
+    headings_deg = np.full(HEADINGS, grid_heading_deg, np.float32)
+    _, pairing = fit_items(around, packed, habit, likeness, headings_deg, SCENE_BLUR_M)
     bearings_rad = np.radians(around.things[:, BEARING_DEG])
     offsets_m = around.things[:, [NEAREST_M]] * np.c_[np.sin(bearings_rad), np.cos(bearings_rad)]
     is_free, matches = np.ones(len(around.things), bool), {}

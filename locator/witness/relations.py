@@ -5,17 +5,18 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from locator.compiled import compiled
+from locator.compiled import inlined
 from locator.witness.sketch import Relation
 from locator.witness.surroundings import BEARING_DEG, FARTHEST_M, HALF_WIDTH_DEG, NEAREST_M
 
+BELL_AREA = 2.4  # under `bell`
 RELATIONS: tuple[Relation, ...] = get_args(Relation)  # a relation's code is its position here
 _NEAR, _LEFT_OF, _RIGHT_OF, _IN_FRONT_OF, _OPPOSITE = (
     RELATIONS.index(name) for name in ("near", "left_of", "right_of", "in_front_of", "opposite")
 )
 
 
-@compiled
+@inlined
 def bell(spreads: float) -> float:
     """Close to a normal curve of height 1, but cheaper, and 0 beyond 4 spreads."""
     root = max(np.float32(1) - np.float32(1 / 16) * spreads * spreads, np.float32(0))
@@ -24,14 +25,14 @@ def bell(spreads: float) -> float:
     return root * root  # type: ignore[return-value]  # float32 keeps the callers' loops vectorised
 
 
-@compiled
+@inlined
 def turn_deg(from_deg: float, to_deg: float) -> float:
     """The shorter turn, clockwise if positive."""
     turn = to_deg - from_deg
     return turn - np.float32(360) * np.floor(turn * np.float32(1 / 360) + np.float32(0.5))
 
 
-@compiled
+@inlined
 def related(relation: int, guest: NDArray[np.float32], host: NDArray[np.float32]) -> float:
     """From 0 to 1, for "the guest is behind the host" and the like."""
     rightwards_deg = turn_deg(host[BEARING_DEG], guest[BEARING_DEG])

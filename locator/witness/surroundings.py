@@ -6,24 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locator.compiled import compiled, inlined
-from locator.matching.rays import cast, fan, points_near
+from locator.matching.rays import fan
 from locator.matching.world import (
     BRIDGE_BIT,
     GROUND_MASK,
+    POINT_CELL_M,
     POINT_CLASS_NAMES,
     Ground,
     World,
     ground_at,
 )
-from locator.witness.outlines import NO_OUTLINE, outlines_near
+from locator.witness.outlines import Walls, cells_near, clear_m, gather_walls, make_walls, rows_near
 
-RAYS = 36
-RAY_DEG = 360 / RAYS
-MOST_THINGS = 48  # of one class, the plainest
+MOST_THINGS = 48  # of one class, the nearest and plainest
 # A thing's columns. Its bearing is that of its nearest part, from grid north, and its middle lies
-# ASIDE_DEG clockwise of that. Largeness is 0 for a middling thing, and plainness 1 in full view.
-COLUMNS = 7
-BEARING_DEG, ASIDE_DEG, HALF_WIDTH_DEG, NEAREST_M, FARTHEST_M, LARGENESS, PLAINNESS = range(COLUMNS)
+# ASIDE_DEG clockwise of that. Largeness is 0 for a middling thing. A portion of 1 is a whole thing.
+COLUMNS = 8
+BEARING_DEG, ASIDE_DEG, HALF_WIDTH_DEG, NEAREST_M, FARTHEST_M, LARGENESS, COVER, PORTION = range(8)
+IN_VIEW, PARTLY_HIDDEN, HIDDEN = range(3)
 
 # The ground holds fewer surfaces than there are classes, so some are matched as another.
 _MATCHED_AS = {"park": "grass", "square": "path", "cycle_route": "path"}
@@ -35,11 +35,13 @@ _SURFACE_CODES = np.array(
 _CLASS_COUNT = len(POINT_CLASS_NAMES)
 _IS_SURFACE = np.isin(np.arange(_CLASS_COUNT), [*_SURFACE_CODES, BRIDGE])
 _IS_POINT = ~_IS_SURFACE & (np.arange(_CLASS_COUNT) != BUILDING)
-_RANGES_M = np.cumsum(np.geomspace(1.5, 40, 26))
+_PIXELS = np.arange(256)
+_SHOWS = _SURFACE_CODES[_PIXELS & GROUND_MASK] == np.arange(_CLASS_COUNT)[:, None]  # [class, pixel]
+_SHOWS[BRIDGE] = _PIXELS & BRIDGE_BIT > 0
+_RANGES_M = np.cumsum(np.geomspace(1, 20, 52))
 _MIDDLING_AREA_M2, _TALL_M, _MIDDLING_TREE_M = 500.0, 22.0, 10.0
-_WALL_SLACK_M = 1.0  # a lamp or a bench against a wall may be mapped inside it
-# What a building hides may show above it, or from a few steps away.
-_PARTLY_HIDDEN, _HIDDEN, _HIDDEN_WITHIN_M = 0.5, 0.05, 50.0
+_WALL_SLACK_M = 0.6  # a lamp or a bench against a wall may be mapped inside it
+_HIDDEN_WITHIN_M = 55.0  # what a building hides may show above it, or from a few steps away
 
 Floats = NDArray[np.float32]
 
@@ -75,136 +77,158 @@ def is_mapped(world: World, code: int) -> bool:
 
 
 @compiled
-def look_around(world: World, xy_m: Floats, reach_m: Floats) -> Surroundings:
-    """Each position's things, out to their class's reach. A reach of 0 leaves the class out."""
+def look_around(world: World, xy_m: Floats, reach_m: Floats, stride: int) -> Surroundings:
+    """Each position's things, out to their class's reach. A reach of 0 leaves the class out.
+
+    A `stride` above 1 samples the ground more thinly.
+    """
     view = _View(
         np.zeros((_CLASS_COUNT, MOST_THINGS + 1, COLUMNS), np.float32),
         np.zeros(_CLASS_COUNT, np.int64),
     )
+    codes, near, rows = np.flatnonzero(reach_m), make_walls(world), 0
     spans = np.zeros((len(xy_m), _CLASS_COUNT, 2), np.int32)
-    things = np.empty((len(xy_m) * MOST_THINGS * np.count_nonzero(reach_m), COLUMNS), np.float32)
-    slots = np.full(len(world.building_area_m2), NO_OUTLINE, np.int32)
-    directions, rows = fan(0.0, 2 * np.pi / RAYS, RAYS), 0
-    surface_reach_m = (reach_m * _IS_SURFACE).max()
-    point_reach_m = (reach_m * _IS_POINT).max()
+    things = np.empty((len(xy_m) * MOST_THINGS * len(codes), COLUMNS), np.float32)
+    directions = fan(0.0, 2 * np.pi * stride / MOST_THINGS, MOST_THINGS // stride)
+    wall_reach_m, point_reach_m = reach_m.max(), (reach_m * _IS_POINT).max()
     for position in range(len(xy_m)):
         x_m, y_m = np.float64(xy_m[position, 0]), np.float64(xy_m[position, 1])
-        view.counts[:] = 0
-        if reach_m[BUILDING] or surface_reach_m:
-            wall_m, building = cast(world, x_m, y_m, directions, 1)
-            if reach_m[BUILDING]:
-                outlines = outlines_near(world, x_m, y_m, directions, wall_m, building, slots)
-                _add_buildings(world, x_m, y_m, outlines, reach_m[BUILDING], view)
-            if surface_reach_m:
-                _add_surfaces(world, x_m, y_m, directions, wall_m, surface_reach_m, reach_m, view)
+        wall_count, outline_count = gather_walls(world, x_m, y_m, wall_reach_m, near)
+        if reach_m[BUILDING]:
+            _add_buildings(world, near, wall_count, outline_count, reach_m[BUILDING], view)
         if point_reach_m:
-            _add_points(world, x_m, y_m, point_reach_m, reach_m, view)
-        for code in range(_CLASS_COUNT):
+            _add_points(world, x_m, y_m, near, wall_count, point_reach_m, reach_m, view)
+        for code in codes:
+            if _IS_SURFACE[code]:
+                _add_surface(world, x_m, y_m, near, wall_count, directions, code, reach_m, view)
             spans[position, code, 0] = rows
             for thing in range(view.counts[code]):
                 for column in range(COLUMNS):
                     things[rows, column] = view.things[code, thing, column]
                 rows += 1
-            spans[position, code, 1] = rows
+            spans[position, code, 1], view.counts[code] = rows, 0
     return Surroundings(spans, things[:rows])
 
 
 @inlined
-def _add(view: _View, code: int, bearing_deg: float, nearest_m: float, plainness: float) -> int:
+def _add(view: _View, code: int, bearing_deg: float, nearest_m: float, cover: int) -> int:
     """The new thing's row. In a full class it takes the place of the faintest."""
     things, row = view.things[code], view.counts[code]
     if row < MOST_THINGS:
         view.counts[code] += 1
     else:
-        row, faintest = MOST_THINGS, plainness / nearest_m  # the spare row
+        row, faintest = MOST_THINGS, nearest_m * (1 + cover)  # the spare row
         for other in range(MOST_THINGS):
-            if things[other, PLAINNESS] < faintest * things[other, NEAREST_M]:
-                row, faintest = other, things[other, PLAINNESS] / things[other, NEAREST_M]
+            if things[other, NEAREST_M] * (1 + things[other, COVER]) > faintest:
+                row, faintest = other, things[other, NEAREST_M] * (1 + things[other, COVER])
     thing = things[row]
     thing[ASIDE_DEG] = thing[HALF_WIDTH_DEG] = thing[LARGENESS] = 0
     thing[NEAREST_M] = thing[FARTHEST_M] = nearest_m
-    thing[BEARING_DEG], thing[PLAINNESS] = bearing_deg, plainness
+    thing[BEARING_DEG], thing[COVER], thing[PORTION] = bearing_deg, cover, 1
     return row
 
 
-@compiled
+@inlined
+def _bearing_deg(east_m: float, north_m: float) -> float:
+    """To a quarter of a degree, at a fraction of the cost of arctan2."""
+    east, north = abs(east_m), abs(north_m)
+    slope = (east - north) / (east + north + 1e-9)
+    acute_deg = 45 + slope * (60.6 - 15.6 * abs(slope))
+    return np.copysign(90 - np.copysign(90 - acute_deg, north_m), east_m)
+
+
+@inlined
 def _add_points(
-    world: World, x_m: float, y_m: float, radius_m: float, reach_m: Floats, view: _View
-) -> None:
-    points = points_near(world, x_m, y_m, np.float64(radius_m))
-    directions, count = np.empty((len(points), 2), np.float32), 0
-    for point in range(len(points)):
-        code = int(points[point, 3])
-        if _IS_POINT[code] and points[point, 1] < reach_m[code]:
-            directions[count, 0] = np.sin(points[point, 0])
-            directions[count, 1] = np.cos(points[point, 0])
-            for column in range(4):
-                points[count, column] = points[point, column]
-            count += 1
-    wall_m = cast(world, x_m, y_m, directions[:count], 1)[0]
-    for point in range(count):
-        code, distance_m = int(points[point, 3]), max(points[point, 1], 0.5)
-        plainness = 1.0 if distance_m < wall_m[point, 0] + _WALL_SLACK_M else _HIDDEN
-        if plainness == 1 or distance_m < _HIDDEN_WITHIN_M:
-            row = _add(
-                view, code, np.float64(points[point, 0]) * 180 / np.pi, distance_m, plainness
-            )
-            if code == TREE:
-                tallness = np.log(max(points[point, 2], 1) / _MIDDLING_TREE_M)
-                view.things[code, row, LARGENESS] = 3 * tallness
-
-
-@compiled
-def _add_surfaces(
     world: World,
     x_m: float,
     y_m: float,
-    directions: Floats,
-    wall_m: Floats,
+    near: Walls,
+    wall_count: int,
     radius_m: float,
     reach_m: Floats,
     view: _View,
 ) -> None:
-    """A surface is one thing on each ray, from where it first shows to where it last does."""
-    for ray in range(RAYS):
-        for range_m in _RANGES_M:
-            if range_m > min(wall_m[ray, 0], radius_m):
-                break
-            east_m, north_m = directions[ray, 0] * range_m, directions[ray, 1] * range_m
-            pixel = ground_at(world, x_m + east_m, y_m + north_m)
-            for code in (_SURFACE_CODES[pixel & GROUND_MASK], BRIDGE if pixel & BRIDGE_BIT else -1):
-                if code >= 0 and range_m <= reach_m[code]:
-                    last = view.counts[code] - 1
-                    if last >= 0 and view.things[code, last, BEARING_DEG] == ray * RAY_DEG:
-                        view.things[code, last, FARTHEST_M] = range_m
-                    else:
-                        row = _add(view, code, ray * RAY_DEG, range_m, 1.0)
-                        view.things[code, row, HALF_WIDTH_DEG] = RAY_DEG / 2
+    for row in range(*rows_near(world, y_m, radius_m, POINT_CELL_M)):
+        left, right = cells_near(world, x_m, y_m, radius_m, POINT_CELL_M, row)
+        for point in range(world.point_starts[left], world.point_starts[right]):
+            code = world.point_class[point]
+            east_m, north_m = world.points[point, 0] - x_m, world.points[point, 1] - y_m
+            if east_m**2 + north_m**2 >= reach_m[code] ** 2 * _IS_POINT[code]:
+                continue
+            distance_m = max(np.sqrt(east_m**2 + north_m**2), 0.5)
+            wall_m = clear_m(near, wall_count, east_m / distance_m, north_m / distance_m)
+            cover = IN_VIEW if distance_m < wall_m + _WALL_SLACK_M else HIDDEN
+            if cover == IN_VIEW or distance_m < _HIDDEN_WITHIN_M:
+                added = _add(view, code, _bearing_deg(east_m, north_m), distance_m, cover)
+                if code == TREE:
+                    tallness = max(world.points[point, 2], 1) / _MIDDLING_TREE_M
+                    view.things[code, added, LARGENESS] = 3 * np.log(np.float32(tallness))
 
 
-@compiled
-def _add_buildings(
-    world: World, x_m: float, y_m: float, outlines: NDArray, reach_m: float, view: _View
+@inlined
+def _add_surface(
+    world: World,
+    x_m: float,
+    y_m: float,
+    near: Walls,
+    wall_count: int,
+    directions: Floats,
+    code: int,
+    reach_m: Floats,
+    view: _View,
 ) -> None:
-    directions = np.empty((len(outlines), 2), np.float32)
-    for row, outline in enumerate(outlines):
-        directions[row, 0] = outline.east_m / outline.nearest_m
-        directions[row, 1] = outline.north_m / outline.nearest_m
-    wall_m = cast(world, x_m, y_m, directions, 1)[0]
-    for row, outline in enumerate(outlines):
-        nearest_m, plainness = np.float64(outline.nearest_m), 1.0
-        if nearest_m > wall_m[row, 0] + _WALL_SLACK_M:
-            plainness = _PARTLY_HIDDEN if outline.rays else _HIDDEN
-        if nearest_m > (_HIDDEN_WITHIN_M if plainness == _HIDDEN else reach_m):
+    """A surface is one thing on each ray, from where it first shows to where it last does."""
+    stride, ray_deg = MOST_THINGS // len(directions), 360 / len(directions)
+    for ray in range(len(directions)):
+        east, north, first_m, last_m = directions[ray, 0], directions[ray, 1], 0.0, 0.0
+        limit_m = min(clear_m(near, wall_count, east, north), reach_m[code])
+        for step in range(stride - 1, len(_RANGES_M), stride):
+            range_m = _RANGES_M[step]
+            if range_m > limit_m:
+                break
+            if _SHOWS[code, ground_at(world, x_m + east * range_m, y_m + north * range_m)]:
+                first_m, last_m = first_m or range_m, range_m
+        if first_m:
+            thing = view.things[code, _add(view, code, ray * ray_deg, first_m, IN_VIEW)]
+            thing[FARTHEST_M], thing[HALF_WIDTH_DEG] = last_m, ray_deg / 2
+    # The rays onto one patch add up to about one thing, and a witness points at its near part.
+    things, count = view.things[code], view.counts[code]
+    for row in range(count):
+        patch_rays = np.float32(0)
+        for other in range(count):
+            apart_deg = abs(things[row, BEARING_DEG] - things[other, BEARING_DEG])
+            nearer = (things[row, NEAREST_M] + np.float32(3)) / (
+                things[other, NEAREST_M] + np.float32(3)
+            )
+            patch_rays += nearer**4 if min(apart_deg, 360 - apart_deg) < 50 else np.float32(0)
+        things[row, PORTION] = 1 / patch_rays
+
+
+@inlined
+def _add_buildings(
+    world: World, near: Walls, wall_count: int, outline_count: int, reach_m: float, view: _View
+) -> None:
+    for row in range(outline_count):
+        outline = near.outlines[row]
+        nearest_m = max(np.sqrt(outline.nearest_m2), 0.5)
+        if nearest_m > reach_m:
             continue
-        bearing_deg = np.float64(np.degrees(np.arctan2(outline.east_m, outline.north_m)))
-        middle_deg = np.degrees(np.arctan2(outline.east_sum, outline.north_sum))
-        thing = view.things[BUILDING, _add(view, BUILDING, bearing_deg, nearest_m, plainness)]
-        thing[ASIDE_DEG] = (middle_deg - bearing_deg + 180) % 360 - 180
-        thing[HALF_WIDTH_DEG] = outline.rays * RAY_DEG / 2
-        thing[FARTHEST_M] = max(outline.ray_sum_m / max(outline.rays, 1), nearest_m)
-        area_m2 = world.building_area_m2[outline.building]
+        east_m, north_m = outline.east_sum / outline.weight, outline.north_sum / outline.weight
+        middle_m, cover = max(np.sqrt(east_m**2 + north_m**2), 0.5), IN_VIEW
+        wall_m = clear_m(near, wall_count, outline.east_m / nearest_m, outline.north_m / nearest_m)
+        if nearest_m > wall_m + _WALL_SLACK_M:
+            wall_m = clear_m(near, wall_count, east_m / middle_m, north_m / middle_m)
+            cover = HIDDEN if nearest_m > wall_m else PARTLY_HIDDEN
+        if cover == HIDDEN and nearest_m > _HIDDEN_WITHIN_M:
+            continue
+        bearing_deg = _bearing_deg(outline.east_m, outline.north_m)
+        area_m2 = max(world.building_area_m2[outline.building], 1)
         height_m = world.building_height_m[outline.building]
-        thing[LARGENESS] = np.log(max(area_m2, 1) / _MIDDLING_AREA_M2)
+        thing = view.things[BUILDING, _add(view, BUILDING, bearing_deg, nearest_m, cover)]
+        aside_deg = _bearing_deg(east_m, north_m) - bearing_deg
+        thing[ASIDE_DEG] = aside_deg - 360 * np.floor(aside_deg / 360 + 0.5)
+        thing[HALF_WIDTH_DEG] = _bearing_deg(np.sqrt(area_m2), nearest_m + middle_m)
+        thing[FARTHEST_M] = max(middle_m, nearest_m)
+        thing[LARGENESS] = np.log(np.float32(area_m2 / _MIDDLING_AREA_M2))
         if height_m > _TALL_M:
             thing[LARGENESS] = max(thing[LARGENESS], 3 * np.log(height_m / _TALL_M))

@@ -23,3 +23,11 @@ def test_places_are_apart_and_count_no_weight_twice(seed, spread):
     assert pdist(xy_m[rows]).min() >= 20
     assert np.isfinite(log_masses).all()
     assert np.logaddexp.reduce(log_masses) <= np.logaddexp.reduce(log_weights) + 1e-9
+
+
+def test_places_are_chosen_for_what_they_cover_together():
+    """Within a wide radius, a second place beside the peak would cover nothing new."""
+    xy_m = np.array([[0, 0], [21, 0], [500, 0], [515, 0], [485, 0], [900, 0]], float)
+    log_weights = np.log([0.4, 0.3, 0.1, 0.09, 0.08, 0.05])
+    assert likeliest_places(xy_m, log_weights, 2)[0].tolist() == [0, 1]
+    assert likeliest_places(xy_m, log_weights, 2, radius_m=25)[0].tolist() == [0, 2]

@@ -11,8 +11,7 @@ from locator.matching.build import build_index
 from locator.matching.index import CityIndex
 from locator.matching.results import Hints
 from locator.sketch_evidence import explain_sketch
-from locator.witness import ranking
-from locator.witness.covering import covering_places
+from locator.witness import scoring
 from locator.witness.parsing import parse_description
 from locator.witness.ranking import rank_sketch, unmapped_classes
 from locator.witness.sketch import Sketch, SketchItem, WitnessError
@@ -131,14 +130,6 @@ def test_more_things_of_a_named_class_do_not_count_against_a_place(index):
     assert score_at(index, "a tree", GROVE) >= score_at(index, "a tree", PLAIN)
 
 
-def test_places_are_chosen_for_what_they_cover_together():
-    """Beside the peak, a second place would cover nothing new."""
-    xy_m = np.array([[0, 0], [22, 0], [500, 0], [515, 0], [485, 0], [900, 0]], float)
-    places, chances = covering_places(xy_m, np.array([0.4, 0.2, 0.1, 0.09, 0.08, 0.05]), 2)
-    assert places.tolist() == [0, 2]
-    assert chances == pytest.approx([0.4, 0.1])
-
-
 def test_the_evidence_gives_each_item_its_own_thing(index):
     text = "a bench on the left. a bench on the left. no bins. a tree behind me. a lamp post"
     findings = explain_sketch(index, np.array([PLAIN, 0.0]), 90, parse_description(text).sketch)
@@ -160,8 +151,8 @@ def test_a_class_that_the_map_lacks_changes_nothing(index):
 def test_a_city_too_large_for_one_pass_gives_the_same_best_place(index, monkeypatch):
     text = f"{FURNITURE}, several bollards close by"
     whole = search(index, text).candidates[0]
-    monkeypatch.setattr(ranking, "PASS_SCENES", index.scene_count // 8)
-    monkeypatch.setattr(ranking, "REVISITED_SCENES", index.scene_count // 8)
+    monkeypatch.setattr(scoring, "STUDIED_SCENES", index.scene_count // 16)
+    monkeypatch.setattr(scoring, "MOST_CELLS", index.scene_count // 8)
     sifted = search(index, text).candidates[0]
     assert (sifted.lat, sifted.lon) == (whole.lat, whole.lon)
     assert sifted.probability == pytest.approx(whole.probability, abs=0.1)
