@@ -81,10 +81,9 @@ def report(
             print(f"| {low} to {high} | {band.sum()} | {chance[band].mean():.1%} | {right:.1%} |")
     strangers = (kind(read_city_map([OSM / f"{city}.osm.pbf"]), seed) for city in OTHER_CITIES)
     chance = np.concatenate([search(index, crowd, count // 5 + 1)[:, 0, 1] for crowd in strangers])
-    print(
-        f"\nOf {len(chance)} descriptions of other cities, {(chance >= RELIABLE_PROBABILITY).sum()} "
-        f"passed for reliable. The highest probability was {chance.max():.2f}."
-    )
+    reliable = np.count_nonzero(chance >= RELIABLE_PROBABILITY)
+    print(f"\nOf {len(chance)} descriptions of other cities, {reliable} passed for reliable.")
+    print(f"The highest probability was {chance.max():.2f}.")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from locator.compiled import compiled, inlined
+from locator.compiled import inlined
 from locator.witness.habits import Habit
 from locator.witness.likeness import Likeness, distance_step
 from locator.witness.packing import Items
@@ -34,7 +34,6 @@ class Attention(NamedTuple):
     set_pulls: NDArray[np.float64]  # [n]: summed over all sets of n things
 
 
-@compiled
 def make_attention(items: Items, class_count: int) -> Attention:
     return Attention(
         np.zeros((class_count, MOST_THINGS), np.float32),
@@ -52,7 +51,7 @@ def attend(
     likeness: Likeness,
     attention: Attention,
 ) -> tuple[float, float]:
-    """What divides a pull to give the chance of a pick, and that chance for all things left over."""
+    """What divides a pull to give the chance of a pick, and that chance for all that is left."""
     sums, picks = attention.set_pulls, len(attention.set_pulls) - 1
     sums[0], orders = 1, 1.0
     for size in range(1, picks + 1):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from locator.compiled import compiled, inlined
+from locator.compiled import inlined
 from locator.witness.attention import Attention, attend, make_attention
 from locator.witness.habits import Habit
 from locator.witness.likeness import Likeness
@@ -36,7 +36,6 @@ class _Tally(NamedTuple):
     scratch: Floats
 
 
-@compiled
 def fit_items(
     around: Surroundings,
     items: Items,
@@ -59,21 +58,25 @@ def fit_items(
     rows = np.zeros((4, HEADINGS), np.float32)
     tally = _Tally(rows[0], rows[1], np.zeros((3, HEADINGS)), rows[2:])
     attention, options = make_attention(items, class_count), make_options()
-    for position in range(len(around.spans)):
-        _fit_position(
-            around.things, around.spans[position], items, habit, likeness, headings_deg, blur_m,
-            attention, options, tally, pairing,
-        )  # fmt: skip
-        for heading in range(HEADINGS):
-            none, one, more = tally.odds[0, heading], tally.odds[1, heading], tally.odds[2, heading]
-            odds[position, heading] = habit.flawless * none + one + habit.sloppy * more
+    _fit_positions(
+        around,
+        items,
+        habit,
+        likeness,
+        headings_deg,
+        blur_m,
+        attention,
+        options,
+        tally,
+        pairing,
+        odds,
+    )
     return odds, pairing
 
 
 @inlined
-def _fit_position(
-    all_things: Floats,
-    spans: NDArray[np.int32],
+def _fit_positions(
+    around: Surroundings,
     items: Items,
     habit: Habit,
     likeness: Likeness,
@@ -83,36 +86,56 @@ def _fit_position(
     options: Options,
     tally: _Tally,
     pairing: Pairing,
+    odds: NDArray[np.float64],
 ) -> None:
-    usual_pull, left_over = attend(all_things, spans, items, habit, likeness, attention)
-    for heading in range(HEADINGS):
-        tally.odds[0, heading], tally.odds[1, heading], tally.odds[2, heading] = 1, 0, 0
-    _clear(pairing, items, spans)
-    for item in range(len(items.code)):
-        code, anchor = items.code[item], items.anchor[item]
-        things = all_things[spans[code, 0] : spans[code, 1]]
-        by_chance = items.chance_fit[item] * left_over
-        faint = _FAINT * habit.invented * by_chance
-        found = find_options(items, item, things, likeness, attention, usual_pull, faint, options)
-        aim(items, item, things, habit, headings_deg, blur_m, options, found)
-        if anchor != NO_ANCHOR:
-            hosts = all_things[spans[items.code[anchor], 0] : spans[items.code[anchor], 1]]
-            relate(
-                items, item, things, hosts, pairing.shares[anchor], options, found, tally.scratch
-            )
-        for option in range(found):
-            agreement = options.fit[option] * options.suits[option, 0]
-            pairing.agreement[item, options.thing[option]] = agreement
-        if items.count[item]:
-            _take(items, item, habit, by_chance, options, found, pairing, tally)
-        else:
-            _deny(options, found, pairing.free[code], tally)
+    for position in range(len(around.spans)):
+        spans = around.spans[position]
+        usual_pull, left_over = attend(around.things, spans, items, habit, likeness, attention)
         for heading in range(HEADINGS):
-            right, wrong = tally.right[heading], tally.wrong[heading]
+            tally.odds[0, heading], tally.odds[1, heading], tally.odds[2, heading] = 1, 0, 0
+        _clear(pairing, items, spans)
+        for item in range(len(items.code)):
+            code, anchor = items.code[item], items.anchor[item]
+            things = around.things[spans[code, 0] : spans[code, 1]]
+            by_chance = items.chance_fit[item] * left_over
+            faint = _FAINT * habit.invented * by_chance
+            found = find_options(
+                items, item, things, likeness, attention, usual_pull, faint, options
+            )
+            aim(items, item, things, habit, headings_deg, blur_m, options, found)
+            if anchor != NO_ANCHOR:
+                hosts = around.things[spans[items.code[anchor], 0] : spans[items.code[anchor], 1]]
+                relate(
+                    items,
+                    item,
+                    things,
+                    hosts,
+                    pairing.shares[anchor],
+                    options,
+                    found,
+                    tally.scratch,
+                )
+            for option in range(found):
+                agreement = options.fit[option] * options.suits[option, 0]
+                pairing.agreement[item, options.thing[option]] = agreement
+            if items.count[item]:
+                _take(items, item, habit, by_chance, options, found, pairing, tally)
+            else:
+                _deny(options, found, pairing.free[code], tally)
+            _count_mistakes(tally)
+        for heading in range(HEADINGS):
             none, one, more = tally.odds[0, heading], tally.odds[1, heading], tally.odds[2, heading]
-            tally.odds[0, heading] = none * right
-            tally.odds[1, heading] = one * right + none * wrong
-            tally.odds[2, heading] = more * (right + wrong) + one * wrong
+            odds[position, heading] = habit.flawless * none + one + habit.sloppy * more
+
+
+@inlined
+def _count_mistakes(tally: _Tally) -> None:
+    for heading in range(HEADINGS):
+        right, wrong = tally.right[heading], tally.wrong[heading]
+        none, one, more = tally.odds[0, heading], tally.odds[1, heading], tally.odds[2, heading]
+        tally.odds[0, heading] = none * right
+        tally.odds[1, heading] = one * right + none * wrong
+        tally.odds[2, heading] = more * (right + wrong) + one * wrong
 
 
 @inlined

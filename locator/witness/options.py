@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from locator.compiled import compiled, inlined
+from locator.compiled import inlined
 from locator.witness.attention import Attention
 from locator.witness.habits import Habit
 from locator.witness.likeness import Likeness, distance_step, largeness_step
@@ -37,7 +37,6 @@ class Options(NamedTuple):
     suits: Floats  # [option, heading]: from 0 to 1, by its direction and relation
 
 
-@compiled
 def make_options() -> Options:
     rows = np.zeros((3, MOST_THINGS), np.float32)
     suits = np.zeros((MOST_THINGS, HEADINGS), np.float32)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from locator.compiled import compiled, inlined
+from locator.compiled import inlined
 from locator.matching.world import TILE_M, WALL_CELL_M, World
 
 _MOST_WALLS, _MOST_OUTLINES = 16_384, 4096
@@ -24,7 +24,6 @@ class Walls(NamedTuple):
     slots: NDArray[np.int16]  # by building: its row in `outlines` plus 1, or else 0
 
 
-@compiled
 def make_walls(world: World) -> Walls:
     return Walls(
         np.empty((4, _MOST_WALLS + _LANES), np.float32),

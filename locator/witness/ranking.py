@@ -65,8 +65,7 @@ def rank_sketch(
     probabilities = beside @ np.exp(log_chances[peaks])
     order = best_first(probabilities, top)
     places_m = xy_m[peaks[kept[order]]]
-    headings_deg = scorer.headings_deg[scorer.study(places_m).argmax(1)]
-    headings_deg = headings_deg + index.frame.grid_north_deg(places_m)
+    headings_deg = scorer.best_headings_deg(places_m) + index.frame.grid_north_deg(places_m)
     candidates = tuple(
         Candidate(lat, lon, heading_deg % 360, chance, score, CAMERA_HEIGHT_M, views=())
         for (lon, lat), heading_deg, chance, score in zip(

@@ -17,10 +17,10 @@ from locator.witness.packing import Items
 from locator.witness.surroundings import Floats, look_around
 
 STUDIED_SCENES = 3000
-MOST_CELLS, MOST_REVISITED = 150_000, 60_000
+MOST_CELLS, MOST_REVISITED = 75_000, 150_000
 _SCENES_PER_CELL, _REVISITED_SHARE = 4, 1 / 6
 SCENE_BLUR_M = 2.0  # between a witness and the nearest scene
-_GLANCE_REACH_M = 60.0
+_HASTY_BLUR_M = 6.0  # beyond this, far things and fine detail add little
 _BATCH = 1000
 
 
@@ -35,14 +35,22 @@ class Scorer:
     def glance(self, xy_m: Floats, blur_m: float = SCENE_BLUR_M) -> NDArray[np.float64]:
         """With one habit, and no farther than need be."""
         said_m = self.items.distance_m[self.items.side == 0].max(initial=0)
-        most_m, habits = max(_GLANCE_REACH_M, 1.5 * said_m), [fitted_habits()[MIDDLING]]
-        batches = self._odds(xy_m, habits, blur_m, most_m, stride=2)
+        most_m, stride = (45.0, 3) if blur_m > _HASTY_BLUR_M else (60.0, 2)
+        habits = [fitted_habits()[MIDDLING]]
+        batches = self._odds(xy_m, habits, blur_m, max(most_m, 1.5 * said_m), stride)
         return np.log(np.concatenate([odds.mean(1) for odds in batches]))
 
     def study(self, xy_m: Floats) -> NDArray[np.float64]:
         """The odds as [position, heading]."""
         habits = list(fitted_habits().values())
         return np.concatenate(list(self._odds(xy_m, habits, SCENE_BLUR_M, SIGHT_RANGE_M, stride=1)))
+
+    def best_headings_deg(self, xy_m: Floats) -> NDArray[np.float64]:
+        """The middle of the best stretch, as rough directions fit several headings alike."""
+        odds = self.study(xy_m)
+        best_deg = self.headings_deg[odds.argmax(1)]
+        turns_deg = (self.headings_deg - best_deg[:, None] + 180) % 360 - 180
+        return best_deg + np.average(turns_deg, 1, odds * (abs(turns_deg) < 65))
 
     def _odds(
         self, xy_m: Floats, habits: list[Habit], blur_m: float, most_m: float, stride: int
@@ -74,7 +82,7 @@ def score_scenes(scorer: Scorer, xy_m: Floats) -> tuple[NDArray[np.float64], NDA
 
 
 def _glance_at_scenes(scorer: Scorer, xy_m: Floats) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """One scene of each grid cell, then all those of the best cells."""
+    """One scene of each grid cell, then the same for the best cells, down to single scenes."""
     revisited = np.clip(len(xy_m) * _REVISITED_SHARE, 2 * STUDIED_SCENES, MOST_REVISITED)
     if len(xy_m) <= 2 * revisited:
         return scorer.glance(xy_m), np.arange(len(xy_m))
@@ -83,10 +91,10 @@ def _glance_at_scenes(scorer: Scorer, xy_m: Floats) -> tuple[NDArray[np.float64]
     order = np.argsort(-rough)
     is_promising = np.zeros(len(delegates), bool)
     is_promising[order[np.bincount(cell)[order].cumsum() <= revisited]] = True
-    glanced = np.flatnonzero(is_promising[cell])
+    promising = np.flatnonzero(is_promising[cell])
     scores = rough[cell]
-    scores[glanced] = scorer.glance(xy_m[glanced])
-    return scores, glanced
+    scores[promising], glanced = _glance_at_scenes(scorer, xy_m[promising])
+    return scores, promising[glanced]
 
 
 def _cells(xy_m: Floats) -> tuple[float, NDArray[np.intp], NDArray[np.intp]]:

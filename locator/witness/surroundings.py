@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from locator.compiled import compiled, inlined
+from locator.compiled import inlined
 from locator.matching.rays import fan
 from locator.matching.world import (
     BRIDGE_BIT,
@@ -40,6 +40,7 @@ _SHOWS = _SURFACE_CODES[_PIXELS & GROUND_MASK] == np.arange(_CLASS_COUNT)[:, Non
 _SHOWS[BRIDGE] = _PIXELS & BRIDGE_BIT > 0
 _RANGES_M = np.cumsum(np.geomspace(1, 20, 52))
 _MIDDLING_AREA_M2, _TALL_M, _MIDDLING_TREE_M = 500.0, 22.0, 10.0
+_PATCH_DEG = 50
 _WALL_SLACK_M = 0.6  # a lamp or a bench against a wall may be mapped inside it
 _HIDDEN_WITHIN_M = 55.0  # what a building hides may show above it, or from a few steps away
 
@@ -76,7 +77,6 @@ def is_mapped(world: World, code: int) -> bool:
     return bool((world.point_class == code).any())
 
 
-@compiled
 def look_around(world: World, xy_m: Floats, reach_m: Floats, stride: int) -> Surroundings:
     """Each position's things, out to their class's reach. A reach of 0 leaves the class out.
 
@@ -86,11 +86,33 @@ def look_around(world: World, xy_m: Floats, reach_m: Floats, stride: int) -> Sur
         np.zeros((_CLASS_COUNT, MOST_THINGS + 1, COLUMNS), np.float32),
         np.zeros(_CLASS_COUNT, np.int64),
     )
-    codes, near, rows = np.flatnonzero(reach_m), make_walls(world), 0
-    spans = np.zeros((len(xy_m), _CLASS_COUNT, 2), np.int32)
-    things = np.empty((len(xy_m) * MOST_THINGS * len(codes), COLUMNS), np.float32)
+    codes = np.flatnonzero(reach_m)
+    around = Surroundings(
+        np.zeros((len(xy_m), _CLASS_COUNT, 2), np.int32),
+        np.empty((len(xy_m) * MOST_THINGS * len(codes), COLUMNS), np.float32),
+    )
     directions = fan(0.0, 2 * np.pi * stride / MOST_THINGS, MOST_THINGS // stride)
-    wall_reach_m, point_reach_m = reach_m.max(), (reach_m * _IS_POINT).max()
+    rows = _look(world, xy_m, reach_m, codes, directions, make_walls(world), view, around)
+    return around._replace(things=around.things[:rows])
+
+
+@inlined
+def _look(
+    world: World,
+    xy_m: Floats,
+    reach_m: Floats,
+    codes: NDArray[np.intp],
+    directions: Floats,
+    near: Walls,
+    view: _View,
+    around: Surroundings,
+) -> int:
+    """Fill `around`, and return how many rows that took."""
+    spans, things, rows = around.spans, around.things, 0
+    wall_reach_m = point_reach_m = 0.0
+    for code in codes:
+        wall_reach_m = max(wall_reach_m, reach_m[code])
+        point_reach_m = max(point_reach_m, reach_m[code] * _IS_POINT[code])
     for position in range(len(xy_m)):
         x_m, y_m = np.float64(xy_m[position, 0]), np.float64(xy_m[position, 1])
         wall_count, outline_count = gather_walls(world, x_m, y_m, wall_reach_m, near)
@@ -107,7 +129,7 @@ def look_around(world: World, xy_m: Floats, reach_m: Floats, stride: int) -> Sur
                     things[rows, column] = view.things[code, thing, column]
                 rows += 1
             spans[position, code, 1], view.counts[code] = rows, 0
-    return Surroundings(spans, things[:rows])
+    return rows
 
 
 @inlined
@@ -191,17 +213,20 @@ def _add_surface(
         if first_m:
             thing = view.things[code, _add(view, code, ray * ray_deg, first_m, IN_VIEW)]
             thing[FARTHEST_M], thing[HALF_WIDTH_DEG] = last_m, ray_deg / 2
-    # The rays onto one patch add up to about one thing, and a witness points at its near part.
-    things, count = view.things[code], view.counts[code]
+    _apportion(view.things[code], view.counts[code], int(_PATCH_DEG / ray_deg))
+
+
+@inlined
+def _apportion(things: Floats, count: int, patch_rays: int) -> None:
+    """The rays onto one patch add up to about one thing, and a witness points at its near part."""
     for row in range(count):
-        patch_rays = np.float32(0)
-        for other in range(count):
-            apart_deg = abs(things[row, BEARING_DEG] - things[other, BEARING_DEG])
-            nearer = (things[row, NEAREST_M] + np.float32(3)) / (
-                things[other, NEAREST_M] + np.float32(3)
-            )
-            patch_rays += nearer**4 if min(apart_deg, 360 - apart_deg) < 50 else np.float32(0)
-        things[row, PORTION] = 1 / patch_rays
+        rays, before = np.float32(0), min(patch_rays, count // 2)
+        for other in range(row - before, row - before + min(2 * patch_rays + 1, count)):
+            beside = things[np.uint32(other + count * (other < 0) - count * (other >= count))]
+            apart_deg = abs(things[row, BEARING_DEG] - beside[BEARING_DEG])
+            if min(apart_deg, 360 - apart_deg) < _PATCH_DEG:
+                rays += ((things[row, NEAREST_M] + 3) / (beside[NEAREST_M] + 3)) ** 4
+        things[row, PORTION] = 1 / rays
 
 
 @inlined

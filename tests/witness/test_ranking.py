@@ -10,12 +10,21 @@ from gisdata.geometry import CityFrame, CityMap, ClassObjects
 from locator.matching.build import build_index
 from locator.matching.index import CityIndex
 from locator.matching.results import Hints
+from locator.matching.world import POINT_CLASS_NAMES
+from locator.matching.world_building import build_world
 from locator.sketch_evidence import explain_sketch
 from locator.witness import scoring
 from locator.witness.parsing import parse_description
 from locator.witness.ranking import rank_sketch, unmapped_classes
 from locator.witness.sketch import Sketch, SketchItem, WitnessError
-from locator.witness.surroundings import class_code
+from locator.witness.surroundings import (
+    BEARING_DEG,
+    COVER,
+    IN_VIEW,
+    NEAREST_M,
+    class_code,
+    look_around,
+)
 
 FRAME = CityFrame(24.9, 60.2)
 PLAIN, MIRRORED, CLUTTERED, WALLED, WATERSIDE, GROVE = range(200, 2000, 300)  # metres east
@@ -38,6 +47,10 @@ def town():
     shapes["bin"].append(shapely.Point(GROVE + 9, 12))
     shapes["water"] = [shapely.box(WATERSIDE - 10, 7, WATERSIDE + 10, 30)]
     shapes["road"] = [shapely.LineString([(0, 0), (1900, 0)])]
+    return city_map(shapes)
+
+
+def city_map(shapes):
     unknown = {name: np.full(len(found), np.nan, np.float32) for name, found in shapes.items()}
     return CityMap(
         FRAME,
@@ -140,6 +153,40 @@ def test_the_evidence_gives_each_item_its_own_thing(index):
 
 def test_a_generic_description_is_not_reliable(index):
     assert search(index, "I was on a road").candidates[0].probability < 0.05
+
+
+def test_the_least_bad_place_for_another_town_is_not_reliable(index):
+    """Only one site has bollards at all, but nothing else there fits."""
+    text = "a bollard ahead, a tree on the left, a tree on the right, a tree behind, two buildings"
+    ranking = search(index, f"{text} ahead, a building behind", within=around(CLUTTERED))
+    assert ranking.candidates[0].probability < 0.1
+
+
+def test_the_surroundings_agree_with_the_maps_own_geometry():
+    rng = np.random.default_rng(0)
+    corners_m = np.mgrid[-30:31:20, -30:31:20].reshape(2, -1).T + rng.uniform(0, 5, (16, 2))
+    houses = shapely.box(*corners_m.T, *(corners_m + rng.uniform(4, 10, (16, 2))).T)
+    trees = shapely.points(rng.uniform(-25, 25, (40, 2)))
+    shapes = {"building": houses, "tree": trees}
+    world, blocks = build_world(city_map(shapes)), shapely.union_all(houses)
+    reach_m = np.zeros(len(POINT_CLASS_NAMES), np.float32)
+    reach_m[[class_code(name) for name in shapes]] = 50
+    for xy_m in np.array([[-12, -13], [7, 8], [8, -14]], np.float32):
+        spans, things = look_around(world, xy_m[None], reach_m, 1)
+        for name, found in shapes.items():
+            lines = shapely.shortest_line(shapely.Point(xy_m), found)
+            lines = lines[np.argsort(shapely.length(lines))][: (shapely.length(lines) < 50).sum()]
+            rows = things[slice(*spans[0, class_code(name)])]
+            rows = rows[rows[:, NEAREST_M].argsort()]
+            east_m, north_m = (shapely.get_coordinates(lines)[1::2] - xy_m).T
+            assert rows[:, NEAREST_M] == pytest.approx(shapely.length(lines).clip(0.5), abs=0.01)
+            bearings_deg = np.degrees(np.arctan2(east_m, north_m))
+            assert (rows[:, BEARING_DEG] - bearings_deg + 1) % 360 == pytest.approx(1, abs=0.3)
+            short = shapely.line_interpolate_point(lines, -0.6)
+            is_clear = ~shapely.intersects(
+                shapely.shortest_line(shapely.Point(xy_m), short), blocks
+            )
+            assert (rows[:, COVER] == IN_VIEW).tolist() == is_clear.tolist()
 
 
 def test_a_class_that_the_map_lacks_changes_nothing(index):
