@@ -25,7 +25,8 @@ COVERED_M = 25.0  # words place a witness less exactly than a photo does
 _OWN_FIT_SHARE = 0.03  # the evidence is shown from the place itself, so it has to fit as well
 _PEAKS_PER_PLACE = 100
 # The score of a sketch in an unknown city, fitted on simulated descriptions of four other maps.
-_STRANGER_SCORE, _PER_PICK, _PER_CLASS = 10.0, -1.46, -4.2
+# Sizes do not lower it: all the houses of a street may be small.
+_STRANGER_SCORE, _PER_PICK, _PER_CLASS, _PER_DISTANCE = 8.9, -1.81, -3.55, -0.69
 
 
 def unmapped_classes(index: CityIndex, sketch: Sketch) -> tuple[str, ...]:
@@ -92,7 +93,8 @@ def _score_elsewhere(items: Items, here: float) -> float:
     """
     class_count = np.count_nonzero(items.count[items.first_of_class])
     stranger = _STRANGER_SCORE + _PER_PICK * items.picks.sum() + _PER_CLASS * class_count
-    return float(here + stranger + np.log(items.chance_fit[items.count > 0]).sum()) / 2
+    stranger += _PER_DISTANCE * np.count_nonzero(items.distance_m * items.count)
+    return float(here + stranger) / 2
 
 
 def _usable_items(index: CityIndex, sketch: Sketch) -> list[SketchItem]:
