@@ -96,7 +96,7 @@ def _meet(outline: np.record, to_x: float, to_y: float, run_x: float, run_y: flo
     if distance_m2 < outline.nearest_m2:
         outline.east_m, outline.north_m, outline.nearest_m2 = east_m, north_m, distance_m2
     # A wall is met once in each cell that it crosses, which already weighs a long one.
-    weight = min(abs(run_x) + abs(run_y), np.float32(0.7 * WALL_CELL_M)) + np.float32(0.01)
+    weight = np.float32(min(abs(run_x) + abs(run_y), 0.7 * WALL_CELL_M) + 0.01)
     outline.east_sum += weight * (to_x + np.float32(0.5) * run_x)
     outline.north_sum += weight * (to_y + np.float32(0.5) * run_y)
     outline.weight += weight
@@ -106,12 +106,12 @@ def _meet(outline: np.record, to_x: float, to_y: float, run_x: float, run_y: flo
 def clear_m(near: Walls, wall_count: int, east: float, north: float) -> float:
     """The distance to the first wall along a unit vector."""
     facing, nearness = near.facing, np.int32(1)
-    east, north = np.float32(east), np.float32(north)
+    to_east, to_north = np.float32(east), np.float32(north)
     for wall in range(np.uint32(wall_count)):
-        along = east * facing[1, wall] - north * facing[0, wall]
-        across = north * facing[2, wall] - east * facing[3, wall]
+        along = to_east * facing[1, wall] - to_north * facing[0, wall]
+        across = to_north * facing[2, wall] - to_east * facing[3, wall]
         moment = facing[1, wall] * facing[2, wall] - facing[0, wall] * facing[3, wall]
         per_m = min(across / max(moment, np.float32(0.01)), np.float32(100))
         hit = per_m if (along >= 0) & (along < across) else np.float32(0)
         nearness = max(nearness, np.int32(hit * _NEARNESS_UNIT_M))
-    return _NEARNESS_UNIT_M / nearness
+    return float(_NEARNESS_UNIT_M / nearness)
