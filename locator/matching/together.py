@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locator.matching.view_features import RAYS, seen_rays
-from locator.vision.camera import FULL_PANORAMA, Camera
+from locator.vision.camera import FULL_PANORAMA, Camera, Floats
 from locator.vision.level_view import from_level_view, to_level_view
 from locator.vision.observation import Label
 
@@ -84,3 +84,15 @@ def join_ring(labels: Sequence[NDArray[np.uint8]], camera: Camera) -> NDArray[np
         for place, image in enumerate(labels)
     ]
     return from_level_view(np.max(views, axis=0), FULL_PANORAMA, 2 * _COLUMNS)
+
+
+def join_edges(edges: Sequence[Floats | None], cameras: Sequence[Camera]) -> Floats:
+    """The straight edges of `join_ring`'s panorama. Each photo keeps its own tilt."""
+    joined, focal_widths = [np.empty((0, 2, 2))], ring_camera(cameras).focal_widths
+    for place, (ends, camera) in enumerate(zip(edges, cameras, strict=True)):
+        if ends is not None:
+            lens = camera.zoomed(np.log(focal_widths / camera.focal_widths))
+            bearing_deg, elevation_deg = lens.to_angles(ends[..., 0], ends[..., 1])
+            turned_deg = bearing_deg + 360 * place / len(cameras)
+            joined.append(np.stack(FULL_PANORAMA.to_uv(turned_deg, elevation_deg), axis=-1))
+    return np.concatenate(joined)

@@ -37,7 +37,7 @@ def observe_boxes(boxes: Iterable[ImageBox], camera: Camera) -> BoxObservation:
     sightings = tuple(to_sighting(box, camera) for box in boxes)
     width_px = round(LABELS_WIDTH_PX * min(camera.aspect, 1))
     labels = from_level_view(paint_sightings(sightings), camera, width_px)
-    return BoxObservation(camera, sightings, labels, boxes)
+    return BoxObservation(camera, sightings, labels, boxes=boxes)
 
 
 def to_sighting(box: ImageBox, camera: Camera) -> Sighting:

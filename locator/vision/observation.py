@@ -45,3 +45,4 @@ class Observation:
     camera: Camera
     sightings: tuple[Sighting, ...]
     labels: NDArray[np.uint8] | None = None  # a Label per pixel, over the whole image at any size
+    edges: NDArray[np.floating] | None = None  # the photo's straight ones, as [edge, end, u or v]

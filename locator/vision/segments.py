@@ -26,6 +26,13 @@ class Segments:
     def __len__(self) -> int:
         return len(self.lengths_px)
 
+    @property
+    def ends_uv(self) -> Floats:
+        """[edge, end, u or v], rounded so that they are short as text."""
+        halves_px = self.directions * self.lengths_px[:, None] / 2
+        ends_px = np.stack([self.middles_px - halves_px, self.middles_px + halves_px], axis=1)
+        return (ends_px.astype(float) / self.size_px).round(5)
+
 
 def working_image(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """The image in grey, at a size that bounds the time spent on it."""
