@@ -3,7 +3,7 @@
 import csv
 import pickle
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from locator.vision.observation import Observation
 from locator.vision.photos import read_photo
 from locator.vision.reproject import cut_view
 from locator.vision.seeing import NO_OVERRIDES
+from locator.vision.segments import find_segments, working_image
 
 PANORAMA_TOWNS = ("amsterdam", "stuttgart", "orleans", "strasbourg", "lyon", "toulouse")
 PHOTO_TOWNS = ("stuttgart", "orleans", "larochelle")
@@ -76,6 +77,19 @@ class RealQueries:
             for number, observation in enumerate(query.observations)
         ]
 
+    def other_crops(self) -> list[Query]:
+        """Between the bearings of `crops`, and through narrower lenses."""
+        queries = []
+        for town in PANORAMA_TOWNS:
+            for row in self._rows(town, "equirectangular"):
+                rgb, _ = self._turned(town, row)
+                for n, hfov_deg in enumerate(seeded(town, row["file"], "lens").uniform(60, 90, 4)):
+                    camera = Camera("perspective", hfov_deg, 4 / 3)
+                    crop = cut_view(rgb, FULL_PANORAMA, camera, 45 + 90 * n, 640)
+                    query = _query(town, row, [self._see(crop)])
+                    queries.append(replace(query, name=f"{query.name}+{n}"))
+        return queries
+
     def photos(self) -> list[Query]:
         return [
             _query(town, row, [self._see(self._read(town, row))])
@@ -116,7 +130,8 @@ class RealQueries:
             observation = load_detector().observe(rgb, NO_OVERRIDES.camera_for(rgb))
             self.cache.mkdir(parents=True, exist_ok=True)
             path.write_bytes(pickle.dumps(observation))
-        return pickle.loads(path.read_bytes())
+        edges = find_segments(working_image(rgb)).ends_uv
+        return replace(pickle.loads(path.read_bytes()), edges=edges)
 
 
 def _query(
