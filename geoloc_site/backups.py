@@ -7,7 +7,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -20,21 +20,12 @@ from django.db import connection
 from geoloc_site import programs
 from gisdata.index_keeping import INDEXES
 from gisdata.models import City
-from gisdata.stored_files import BUCKET_ERRORS, MissingFile, contents, keys_under, open_stored
+from gisdata.stored_files import MissingFile, contents, keys_under, open_stored
 
 DUMP = "database.sql"
 MEDIA = "media/"
 
 
-@contextmanager
-def _naming_bucket_errors() -> Iterator[None]:
-    try:
-        yield
-    except BUCKET_ERRORS as error:
-        raise CommandError(f"The file storage failed. {error}") from error
-
-
-@_naming_bucket_errors()
 def back_up(target: Path) -> None:
     """Safe while the site runs: the dump is one snapshot, and photos never change."""
     if target.exists():
@@ -56,7 +47,6 @@ def back_up(target: Path) -> None:
         draft.rename(target)
 
 
-@_naming_bucket_errors()
 def restore(source: Path) -> None:
     if City.objects.exists() or User.objects.exists():
         raise CommandError(

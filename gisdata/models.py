@@ -322,9 +322,5 @@ class ImportJob(models.Model):
         return reverse("gisdata:job", args=[self.pk])
 
     @property
-    def folder(self) -> Path:
-        return settings.GISDATA_UPLOAD_ROOT / str(self.pk)
-
-    @property
     def is_busy(self) -> bool:
         return self.state in (self.State.QUEUED, self.State.RUNNING)

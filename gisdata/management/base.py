@@ -10,6 +10,7 @@ from django.core.management import BaseCommand, CommandError
 from tqdm import tqdm
 
 from gisdata.errors import GisError
+from gisdata.stored_files import BUCKET_ERRORS
 
 
 class PlainCommand(BaseCommand):
@@ -29,6 +30,8 @@ class PlainCommand(BaseCommand):
             super().execute(*arguments, **options)
         except GisError as error:
             raise CommandError(error) from error
+        except BUCKET_ERRORS as error:
+            raise CommandError(f"The file storage failed. {error}") from error
         except OSError as error:
             raise CommandError(
                 f"{error.filename or 'A file'}: {error.strerror or error}."

@@ -25,7 +25,8 @@ export async function api(method, path, body) {
   if (response.status === 401) throw new Refusal("You are signed out. Reload the page to sign in.");
   if (response.status === 204) return null;
   const answer = await response.json().catch(() => `The server answered ${response.status}.`);
-  if (!response.ok) throw new Refusal(sentences(answer).join(" "));
+  const Failure = response.status === 503 ? NoAnswer : Refusal;
+  if (!response.ok) throw new Failure(sentences(answer).join(" "));
   return answer;
 }
 
@@ -45,7 +46,7 @@ export const isBusy = (job) => !["done", "failed"].includes(job.stage);
 export async function watch(path, show) {
   for (const started = Date.now(); ; ) {
     const job = await api("GET", path).catch((error) => {
-      if (!(error instanceof NoAnswer)) throw error; // the job outlives a restart of the server
+      if (!(error instanceof NoAnswer)) throw error; // the job outlives a restart of the server or the database
     });
     if (job && ((await show(job)) === false || !isBusy(job))) return;
     // A result is late by a twentieth of its wait at most, and a long wait costs the server little.
