@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from locator.corrections import Corrections, apply_edits
 from locator.detections import current_detection
 from locator.models import Detection, Photo, Search, Stage
-from locator.packing import pack, unpack_labels
+from locator.packing import pack, unpack_edges, unpack_labels
 from locator.vision.boxes import observe_boxes
 from locator.vision.camera import Camera
 from locator.vision.detector import load_detector
@@ -28,7 +28,8 @@ def observe(photo: Photo, corrections: Corrections) -> Observation:
         camera = overrides.camera_for(upright_rgb(photo, "preview", overrides))
     labels, boxes = unpack_labels(detection.labels_png)
     if boxes is None:
-        return observe_labels(apply_edits(labels, corrections.edits), camera)
+        edited = observe_labels(apply_edits(labels, corrections.edits), camera)
+        return replace(edited, edges=unpack_edges(detection.labels_png))
 
     seen = observe_boxes(boxes, camera)
     edited = observe_labels(apply_edits(np.asarray(seen.labels), corrections.edits), camera)

@@ -8,6 +8,7 @@ from dataclasses import astuple, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from locator.matching.facades import telling_edges
 from locator.matching.index import CityIndex
 from locator.matching.index_files import Arrays
 from locator.matching.networks import CAMERA_HEIGHT
@@ -25,7 +26,7 @@ from locator.matching.results import (
 )
 from locator.matching.sightline import allowed_headings_rad, search, total_scores
 from locator.matching.stamps import VERIFIER_PATH, index_stamp, weights_version
-from locator.matching.together import first_copies, join_ring, ring_camera, ring_order
+from locator.matching.together import first_copies, join_edges, join_ring, ring_camera, ring_order
 from locator.matching.view_features import USUAL_CAMERA_HEIGHT_M
 from locator.threads import map_on_cores
 from locator.vision.camera import FULL_PANORAMA, Camera
@@ -70,16 +71,18 @@ def _rank_by_sightline(
         raise ValueError("The sightline method needs a label for each pixel, not only boxes.")
     kept, kept_of_photo = np.unique(first_copies(labels), return_inverse=True)
     labels, cameras = [labels[n] for n in kept], [observations[n].camera for n in kept]
+    edges = [telling_edges(observations[n]) for n in kept]
     answers = []
     if order := ring_order(labels, cameras):
         camera = ring_camera(cameras)
         panorama = join_ring([labels[view] for view in order], camera)
-        joined, heat = _search(index, [panorama], [FULL_PANORAMA], hints, top)
+        ring_edges = join_edges([edges[n] for n in order], [cameras[n] for n in order])
+        joined, heat = _search(index, [panorama], [FULL_PANORAMA], [ring_edges], hints, top)
         turns_deg = 360 * np.argsort(order) / len(order)
         answers.append(([_with_ring(found, camera, turns_deg) for found in joined], heat))
     # Edges can agree by chance, so a ring that finds nothing is taken apart again.
     if not answers or answers[0][0][0].probability < RELIABLE_PROBABILITY:
-        answers.append(_search(index, labels, cameras, hints, top))
+        answers.append(_search(index, labels, cameras, edges, hints, top))
     candidates, heat = max(answers, key=lambda answer: answer[0][0].probability)
     return [replace(c, views=tuple(c.views[n] for n in kept_of_photo)) for c in candidates], heat
 
@@ -88,10 +91,11 @@ def _search(
     index: CityIndex,
     labels: Sequence[NDArray[np.uint8]],
     cameras: Sequence[Camera],
+    edges: Sequence[NDArray | None],
     hints: Hints,
     top: int,
 ) -> tuple[list[Candidate], tuple]:
-    found = search(index, labels, cameras, hints, top)
+    found = search(index, labels, cameras, hints, top, edges)
     places, (scores, chances) = found.places, weigh_places(found)
     heights_m = USUAL_CAMERA_HEIGHT_M * np.exp(places.verdicts[..., CAMERA_HEIGHT].mean(axis=1))
     columns = places.xy_m, places.headings_rad, found.cameras, chances, scores, heights_m

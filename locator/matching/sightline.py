@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from locator.matching.facades import facade_scores
 from locator.matching.index import CityIndex
 from locator.matching.index_files import Arrays
 from locator.matching.lenses import Lenses
@@ -48,6 +49,7 @@ def search(
     cameras: Sequence[Camera],
     hints: Hints,
     count: int,
+    edges: Sequence[NDArray | None] = (),
 ) -> Search:
     count = max(count, LEAST_PLACES)
     lenses = Lenses(labels, cameras)
@@ -75,7 +77,8 @@ def search(
             best_first(scores, size // 2), distinct_places(poses.xy_m, scores, size // 2)
         )
         poses[rows] = refined(poses[rows], limits_rad[rows], shift)
-    rows, log_masses = likeliest_places(poses.xy_m, total_scores(poses), count)
+    walls = facade_scores(index.world, poses, edges, labels, lenses.cameras)
+    rows, log_masses = likeliest_places(poses.xy_m, total_scores(poses) + walls, count)
     fitted = [
         list(map(corrected_camera, lenses.cameras[lens], verdicts))
         for lens, verdicts in zip(poses.lens[rows], poses.verdicts[rows], strict=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from locator.vision.camera import Camera, Floats
 from locator.vision.observation import Label
-from locator.vision.vanishing import _density
+from locator.vision.vanishing import error_density
 
 RAYS = 256
 DIRECTIONS = RAYS // 2
@@ -37,7 +37,7 @@ def wall_direction_odds(edges: Floats, labels: NDArray[np.uint8], camera: Camera
     level = _unit_rays(np.arange(DIRECTIONS) * STEP_RAD, np.zeros(DIRECTIONS)).T
     errors_rad = np.arctan2(np.abs(normals @ level), np.abs(along @ level))
     variances = (_ERROR_RAD**2 + (_END_ERROR_RAD / lengths_rad) ** 2)[:, None]
-    fits = np.log1p(_density(errors_rad, variances))
+    fits = np.log1p(error_density(errors_rad, variances))
 
     crosses = _crosses(ends)
     crowding = np.maximum(crosses.sum(axis=1, keepdims=True) / _INDEPENDENT_EDGES, 1)

@@ -49,14 +49,17 @@ def estimate_camera(
     projection: Projection | None = None,
     hfov_deg: float | None = None,
     horizon_v: float | None = None,
+    segments: Segments | None = None,
 ) -> Camera:
-    """The camera that took `rgb`. The keywords are the user's overrides, and are kept exactly.
+    """The camera that took `rgb`. The user's overrides are kept exactly.
 
     `horizon_v` is the row of the horizon at the centre column, from 0 at the top to 1.
+    `segments` spares finding them again.
     """
     _check(rgb, projection, hfov_deg, horizon_v)
     grey = working_image(rgb)
-    photo = _Photo(find_segments(grey), rgb.shape[1] / rgb.shape[0], horizon_v)
+    segments = find_segments(grey) if segments is None else segments
+    photo = _Photo(segments, rgb.shape[1] / rgb.shape[0], horizon_v)
     curved = projection if projection not in (None, "perspective") else None
     is_wide = photo.aspect >= PANORAMA_ASPECT
 

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from locator.vision.camera import Camera, Projection
 from locator.vision.detector import load_detector
 from locator.vision.observation import Observation
 from locator.vision.photos import read_photo
+
+if TYPE_CHECKING:
+    from locator.vision.segments import Segments
 
 PhotoSource = str | os.PathLike[str] | IO[bytes]
 
@@ -28,7 +31,9 @@ class CameraOverrides:
     def upright(self, photo: PhotoSource) -> NDArray[np.uint8]:
         return np.ascontiguousarray(np.rot90(read_photo(photo), -self.quarter_turns))
 
-    def camera_for(self, upright_rgb: NDArray[np.uint8]) -> Camera:
+    def camera_for(
+        self, upright_rgb: NDArray[np.uint8], segments: "Segments | None" = None
+    ) -> Camera:
         from locator.vision.calibration import estimate_camera  # slow to import
 
         camera = estimate_camera(
@@ -36,6 +41,7 @@ class CameraOverrides:
             projection=self.projection,
             hfov_deg=self.hfov_deg,
             horizon_v=self.horizon_v,
+            segments=segments,
         )
         return camera if self.roll_deg is None else replace(camera, roll_deg=self.roll_deg)
 
@@ -45,6 +51,9 @@ NO_OVERRIDES = CameraOverrides()
 
 def see_photo(photo: PhotoSource, overrides: CameraOverrides = NO_OVERRIDES) -> Observation:
     """Raises ValueError, with a sentence for the user, for a bad file or an impossible camera."""
+    from locator.vision.segments import find_segments, working_image  # slow to import
+
     rgb = overrides.upright(photo)
-    camera = overrides.camera_for(rgb)
-    return load_detector().observe(rgb, camera)
+    segments = find_segments(working_image(rgb))
+    camera = overrides.camera_for(rgb, segments)
+    return replace(load_detector().observe(rgb, camera), edges=segments.ends_uv)

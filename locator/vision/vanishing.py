@@ -73,7 +73,7 @@ def _directions(poses: Floats) -> Floats:
     return np.concatenate([up[..., None, :], level], -2).astype(np.float32)
 
 
-def _density(errors_rad: Floats, variances: Floats) -> Floats:
+def error_density(errors_rad: Floats, variances: Floats) -> Floats:
     """Of an error, against clutter's uniform one: Student's t with 3 degrees of freedom."""
     return (2 / np.sqrt(3 * variances)) / np.square(1 + np.square(errors_rad) / (3 * variances))
 
@@ -122,7 +122,7 @@ class _EdgeModel:
         return -(PRIOR_FREEDOM + 1) / 2 * np.log1p(offsets**2 / PRIOR_FREEDOM).sum(-1)
 
     def log_score(self, poses: Floats) -> Floats:
-        fits = SHARES @ _density(self.errors_rad(poses), self.variances)
+        fits = SHARES @ error_density(self.errors_rad(poses), self.variances)
         corner = np.log1p(_square_odds(poses)[0])
         return np.log1p(fits) @ self.weights + self.log_tilt_prior(poses) + corner
 
@@ -132,13 +132,15 @@ class _EdgeModel:
         variances = self.variances[:, :SEED_EDGES] + np.float32(SEED_ERROR_RAD**2)
         steps = np.stack(np.meshgrid(SEED_STEPS, SEED_STEPS, indexing="ij"), -1)
         tilts = self.usual_tilt_rad + steps * self.spreads_rad
-        upright = SHARES[0] * _density(self.errors_rad(tilts, SEED_EDGES)[:, :, 0], variances[0])
+        upright = SHARES[0] * error_density(
+            self.errors_rad(tilts, SEED_EDGES)[:, :, 0], variances[0]
+        )
         rolls = (np.log1p(upright) @ weights + self.log_tilt_prior(tilts)).argmax(1)
         rows = np.arange(len(rolls))
         poses, fits = tilts[rows, rolls], upright[rows, rolls]
 
         fans = np.hstack([poses, np.tile(SEED_BEARINGS_RAD, (len(rows), 1))])
-        level = SHARES[1] * _density(self.errors_rad(fans, SEED_EDGES)[:, 1:], variances[1])
+        level = SHARES[1] * error_density(self.errors_rad(fans, SEED_EDGES)[:, 1:], variances[1])
         for _ in range(2):
             best = (np.log1p(fits[:, None] + level) @ weights).argmax(1)
             fits = fits + level[rows, best]
@@ -155,7 +157,7 @@ class _EdgeModel:
         errors = nudged[:, 0]
         slopes = ((nudged[:, 1:] - errors[:, None]) / nudge_rad).reshape(len(poses), 4, -1)
         variances = self.variances + np.float32(blur_rad**2)
-        fits = SHARES[:, None] * _density(errors, variances)
+        fits = SHARES[:, None] * error_density(errors, variances)
         belongs = fits / (1 + fits.sum(1, keepdims=True))
         # An edge on top of a vanishing point swings wildly, and would freeze the step.
         steady = np.abs(slopes).max(1).reshape(errors.shape) < 30

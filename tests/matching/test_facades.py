@@ -7,11 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from locator.matching.facades import facade_scores, telling_edges
+from locator.matching.ranking import rank
 from locator.matching.render import render_labels
 from locator.matching.scenes import ON_ROAD
 from locator.matching.together import join_edges
 from locator.matching.verification import Poses
 from locator.matching.wall_directions import BEARINGS_RAD, STEP_RAD, wall_direction_odds
+from locator.packing import pack, unpack_edges
 from locator.vision.boxes import observe_boxes
 from locator.vision.camera import FULL_PANORAMA, Camera
 from locator.vision.observation import Label
@@ -115,3 +117,19 @@ def test_whole_panoramas_and_boxes_are_ranked_without_their_edges():
     assert telling_edges(replace(observe_labels(WALL, SQUARE), edges=edges)) is edges
     for seen in (observe_labels(WALL, FULL_PANORAMA), observe_boxes([], SQUARE)):
         assert telling_edges(replace(seen, edges=edges)) is None
+
+
+@pytest.mark.parametrize(
+    "turns_deg", [(0,), (0, 150), (0, 180, 270, 90)], ids=["one", "two", "ring"]
+)
+def test_a_search_prefers_the_photos_own_edges_to_their_mirror_image(town, index, turns_deg):
+    photos = [photograph(town, index, roads_m(index, 40)[2], 250 + turn) for turn in turns_deg]
+    mirrored = [replace(seen, edges=np.abs(seen.edges - (1, 0))) for seen in photos]
+    right, wrong = (rank(index, each).candidates[0] for each in (photos, mirrored))
+    assert right.score > wrong.score + 0.5
+
+
+@pytest.mark.parametrize("edges", [sills(wall_ahead(60), SQUARE), np.empty((0, 2, 2)), None])
+def test_stored_edges_come_back_exactly(edges):
+    stored = pack(replace(observe_labels(WALL, SQUARE), edges=edges))
+    np.testing.assert_array_equal(unpack_edges(stored["labels_png"]), edges, strict=True)

@@ -4,6 +4,7 @@ import io
 import time
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from django.contrib.auth.models import User
 from django.core.files import File
@@ -17,6 +18,8 @@ from locator.positions import point_at
 from locator.vision import detector
 from locator.vision.boxes import ImageBox, observe_boxes
 from locator.vision.choice import HEAD_PATH, chosen_detector
+from locator.vision.seeing import CameraOverrides, see_photo
+from locator.vision.sightings import observe_labels
 from tests.teaching.street import lonlat_at
 
 BOXES = [ImageBox("building", 0.9, 0.3, 1.1, 0.55, 0.9), ImageBox("tree", 0.4, 0.3, 0.5, 0.5, 0.6)]
@@ -82,6 +85,20 @@ def test_stored_boxes_come_back_as_they_were_until_their_class_is_edited(case, c
     assert seen.sightings == observe_boxes(BOXES, seen.camera).sightings
     edit = Edit("delete", "tree", (0.35, 0.25, 0.55, 0.55))
     assert observing.observe(photo, Corrections(edits=(edit,))).sightings == seen.sightings[:1]
+
+
+def test_a_photos_straight_edges_outlast_a_corrected_camera(case, monkeypatch):
+    def observe(rgb, camera):
+        return observe_labels(np.zeros((8, 16), np.uint8), camera)
+
+    loaded = SimpleNamespace(version=chosen_detector().version, observe=observe)
+    monkeypatch.setattr(detector, "_load", lambda *_: loaded)
+    photo = case.photos.get()
+    with photo.open("original") as file:
+        edges = see_photo(file).edges
+    for camera in (CameraOverrides(), CameraOverrides("perspective", 100.0)):
+        stored = observing.observe(photo, Corrections(camera=camera)).edges
+        assert len(edges) and np.array_equal(stored, edges)
 
 
 def test_only_the_first_search_of_a_photo_waits_for_the_detector(
