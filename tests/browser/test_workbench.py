@@ -177,11 +177,18 @@ def test_an_example_shows_its_evidence_on_both_sides(helsinki, visit, page):
     expect(page.locator(".cone").first).to_be_visible()
     row = page.locator(".findings .agrees", has_text="Building").first
     key = f'[data-key="{row.get_attribute("data-key")}"]'
-    for pointed_at, lit in (("#overlay", "#map"), ("#map", "#overlay")):
-        page.locator("#title").dispatch_event("pointerover")
-        expect(page.locator(".lit")).to_have_count(0)
-        page.locator(f"{pointed_at} {key}").dispatch_event("pointerover")
-        expect(page.locator(f"{lit} {key}.lit")).to_have_count(1)
+    # In one script: a redraw, or the page moving under the real pointer, also puts the light out.
+    lights_up = """([pointedAt, lit]) => {
+        const litAfter = (selector) => {
+            const event = new Event("pointerover", { bubbles: true });
+            document.querySelector(selector)?.dispatchEvent(event);
+            return document.querySelectorAll(`${lit}.lit`).length;
+        };
+        return litAfter("#title") === 0 && litAfter(pointedAt) === 1;
+    }"""
+    sides = [f"#overlay {key}", f"#map {key}"]
+    page.wait_for_function(lights_up, arg=sides)
+    page.wait_for_function(lights_up, arg=sides[::-1])
     photograph(page, "evidence")
 
     page.locator("#candidates button").first.press("ArrowDown")
