@@ -5,23 +5,24 @@ import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 
-from gisdata import locks, reports, storage
+from gisdata import locks, reports
 from gisdata.cleanup import clean_up
 from gisdata.errors import GisError
+from gisdata.layer_writing import NewLayers, new_layers, save_without
 from gisdata.models import City, GivenScene, Layer, Release, name_key
 from gisdata.progress import Progress, silent
 from gisdata.readers.attributes import known_class
 from gisdata.readers.city_map import bounds_together, frame_around
 from gisdata.readers.layers import read_layer
 from gisdata.readers.placing import describe_position, union
-from gisdata.readers.records import LayerOptions, MapLayer, Objects
+from gisdata.readers.records import LayerOptions, MapLayer
 from gisdata.readers.sources import Source, open_sources
 
 Choices = dict[str, Any]  # fields of LayerOptions
@@ -36,7 +37,7 @@ class ImportPlan:
     only: Collection[str] = ()  # of the layers in the files; none means all
     replace: Collection[str] = ()  # classes to take out of the layers that stay
     drop: Collection[str] = ()  # layers of the earlier release
-    ready: Sequence[MapLayer] = ()  # that no file has to be read for
+    ready: MapLayer | None = None  # without objects, so that no file has to be read for it
 
     def __post_init__(self) -> None:
         check_city_name(self.city_name)
@@ -89,8 +90,8 @@ def import_scenes(
     """A release whose scenes are these alone. It keeps the rest of the city's map."""
     bounds = union(scene.point.extent for scene in scenes)
     counts = {GivenScene.COUNTED_AS: len(scenes)}
-    layer = MapLayer(layer_name, source, "", Objects.none(), counts, bounds, [], [])
-    with prepared_import(ImportPlan(city_name, ready=[layer]), silent) as release:
+    layer = MapLayer(layer_name, source, "", counts, bounds, [], [])
+    with prepared_import(ImportPlan(city_name, ready=layer), silent) as release:
         stored = release.layers.get(name=layer_name)
         for scene in scenes:
             scene.layer = stored
@@ -101,12 +102,13 @@ def import_scenes(
 @contextmanager
 def prepared_import(plan: ImportPlan, progress: Progress) -> Iterator[Release]:
     """The new release, inside its transaction, so that a caller can commit more with it."""
-    with locks.changing(plan.city_name):
+    with locks.changing(plan.city_name), new_layers() as new:
         clean_up()
         replaced = {known_class(name) for name in plan.replace}
         earlier = list(plan.parent.layers.all()) if plan.parent else []
         dropped = _picked(earlier, plan.drop)
-        imported, chosen, notes = _read(plan, progress)
+        chosen, notes = _read(plan, new, progress)
+        imported = new.layers
         gone = {name_key(layer.name) for layer in (*dropped, *imported)}
         kept = [
             layer
@@ -123,27 +125,29 @@ def prepared_import(plan: ImportPlan, progress: Progress) -> Iterator[Release]:
         with transaction.atomic():
             city = _save_city(plan, imported, chosen)
             layers = [
-                *(storage.save_without(x, replaced) if replaced & {*x.counts} else x for x in kept),
-                *(storage.save_layer(city, layer) for layer in imported),
+                *(save_without(x, replaced) if replaced & {*x.counts} else x for x in kept),
+                *new.save(city),
             ]
             yield _save_release(city, plan.parent, layers, imported, notes)
 
 
-def _read(plan: ImportPlan, progress: Progress) -> tuple[list[MapLayer], Choices, list[str]]:
-    layers, chosen = [*plan.ready], {}
+def _read(plan: ImportPlan, new: NewLayers, progress: Progress) -> tuple[Choices, list[str]]:
+    chosen = {}
+    if plan.ready:
+        new.add(lambda _: plan.ready)
     with plan.sources() as (sources, notes):
         for done, source in enumerate(sources):
             progress(f"Reading {source.name}", done, len(sources))
             options = plan.options(source)
             if len(sources) == 1 and "crs" in plan.for_all:  # so it can only mean this layer
                 options = options.updated(override_crs=True)
-            layers.append(read_layer(source, options))
+            layer = new.add(partial(read_layer, source, options))
             # A CRS that only filled a gap must give way if the next file states its own.
-            overrode = options.override_crs and layers[-1].states_crs
+            overrode = options.override_crs and layer.states_crs
             chosen[name_key(source.name)] = options.updated(override_crs=overrode).choices()
             if plan.saved_options(source.name):
                 notes.append(f"{source.name}: The choices saved for this layer apply.")
-    return layers, chosen, notes
+    return chosen, notes
 
 
 def _notes_on_earlier(

@@ -1,27 +1,36 @@
 """What a release holds, and how it differs from the one before."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
+from gisdata import limits
 from gisdata.geometry import CityFrame
 from gisdata.models import Layer, Release
 from gisdata.readers.city_map import centres, distinct, twins
 from gisdata.readers.records import MapLayer, Objects
-from gisdata.storage import load_objects
+from gisdata.storage import load_layers, strip_edges_deg
 
 KINDS = ("added", "removed", "repaired", "skipped")
 _MOST_PLACES = 400  # of one kind of change to one class
+_MARGIN_DEG = 1e-4  # so that a strip has the twins of all its own objects
 
 
 def count_objects(frame: CityFrame, layers: list[Layer]) -> dict[str, int]:
     counts = {}
     for name in sorted({name for layer in layers for name in layer.counts}):
         holders = _holding(layers, name)
-        alone = len(holders) == 1
-        counts[name] = holders[0].counts[name] if alone else len(_load(frame, holders, name))
+        if len(holders) == 1:
+            counts[name] = holders[0].counts[name]
+        else:
+            strips = _strips(frame, holders, name)
+            counts[name] = sum(int(strip.owns(strip.load(holders)).sum()) for strip in strips)
     return counts
 
 
@@ -37,10 +46,10 @@ def compare(
         if parent is None:
             report.classes[name]["added"] = counts[name]
         elif set(old_layers) != set(new_layers):
-            frame = parent.city.frame
-            old, new = _load(frame, old_layers, name), _load(frame, new_layers, name)
-            report.add("added", name, "", centres(new[twins(frame, new, old) < 0]))
-            report.add("removed", name, "", centres(old[twins(frame, old, new) < 0]))
+            strips = _strips(parent.city.frame, [*old_layers, *new_layers], name)
+            changes = [strip.changes(old_layers, new_layers) for strip in strips]
+            for kind, lonlats in zip(("added", "removed"), zip(*changes, strict=True), strict=True):
+                report.add(kind, name, "", np.concatenate(lonlats))
     for found in (found for layer in imported for found in layer.incidents):
         report.add(found.kind, found.object_class, found.reason, found.lonlat)
     notes = [f"{layer.name}: {note}" for layer in imported for note in notes_on(layer)]
@@ -90,5 +99,34 @@ def _holding(layers: list[Layer], name: str) -> list[Layer]:
     return sorted((layer for layer in layers if name in layer.counts), key=lambda row: row.name)
 
 
-def _load(frame: CityFrame, layers: list[Layer], name: str) -> Objects:
-    return distinct(frame, [load_objects(layer, [name]) for layer in layers], name)
+@dataclass(frozen=True)
+class _Strip:
+    """The objects of one class whose southern end lies between two latitudes."""
+
+    frame: CityFrame
+    name: str
+    south: float
+    north: float
+
+    def load(self, layers: list[Layer]) -> Objects:
+        """With those nearby."""
+        bounds = (-180, self.south - _MARGIN_DEG, 180, self.north + _MARGIN_DEG)
+        return distinct(self.frame, load_layers(layers, [self.name], bounds), self.name)
+
+    def owns(self, objects: Objects) -> NDArray[np.bool_]:
+        south = shapely.bounds(objects.geometries)[:, 1]
+        return (south >= self.south) & (south < self.north)
+
+    def changes(self, old_layers: list[Layer], new_layers: list[Layer]) -> list[NDArray]:
+        """Where objects were added, and where removed."""
+        old, new = self.load(old_layers), self.load(new_layers)
+        return [
+            centres(these[self.owns(these) & (twins(self.frame, these, those) < 0)])
+            for these, those in ((new, old), (old, new))
+        ]
+
+
+def _strips(frame: CityFrame, layers: list[Layer], name: str) -> Iterator[_Strip]:
+    count = -(-sum(layer.counts[name] for layer in layers) // limits.PART_ROWS)
+    for south, north in pairwise(strip_edges_deg(layers, name, count)):
+        yield _Strip(frame, name, south, north)

@@ -1,10 +1,7 @@
-"""Moves objects between arrays and PostGIS, in bulk."""
+"""A release's objects and scenes between PostGIS and arrays, in bulk."""
 
 import struct
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
-from itertools import chain
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import psycopg
@@ -14,73 +11,9 @@ from django.db.models import Func, IntegerField
 from numpy.typing import NDArray
 
 from gisdata.geometry import CityMap
-from gisdata.models import City, GisObject, Layer, Release
+from gisdata.models import GisObject, Layer, Release
 from gisdata.readers.city_map import city_map
-from gisdata.readers.placing import union
-from gisdata.readers.records import Bounds, MapLayer, Objects
-
-_COLUMNS = "object_class, geometry, name, height_m, width_m"
-_BATCH_ROWS = 5_000
-_COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
-_COPY_TRAILER = b"\xff\xff"
-_LENGTH = struct.Struct("!i")
-
-
-def save_layer(city: City, layer: MapLayer) -> Layer:
-    row = city.layers.create(
-        name=layer.name,
-        source=layer.source,
-        attribution=layer.attribution,
-        counts=layer.counts,
-        bounds=layer.bounds,
-    )
-    statement = f"COPY gisdata_gisobject (layer_id, {_COLUMNS}) FROM STDIN (FORMAT BINARY)"
-    with connection.cursor() as cursor:
-        with cursor.copy(statement) as copy:
-            copy.write(_COPY_HEADER)
-            for start in range(0, len(layer.objects), _BATCH_ROWS):
-                copy.write(_copy_rows(row.pk, layer.objects[start : start + _BATCH_ROWS]))
-            copy.write(_COPY_TRAILER)
-        # Until they are summarised, new rows are read by every query.
-        cursor.execute("SELECT brin_summarize_new_values('gis_objects')")
-    return row
-
-
-def _copy_rows(layer_id: int, objects: Objects) -> bytes:
-    """Rows in PostgreSQL's binary COPY format. psycopg's write_row takes seconds longer."""
-    start = struct.pack("!hiq", 6, 8, layer_id)  # six fields, then the first: of eight bytes
-    wkb = shapely.to_wkb(objects.geometries).tolist()
-    columns: list[Iterable[bytes]] = [
-        [start] * len(objects),
-        _each(_text_field, objects.classes),
-        map(_LENGTH.pack, map(len, wkb)),
-        wkb,
-        _each(_text_field, objects.names),
-        _each(_size_field, np.nan_to_num(objects.heights_m)),
-        _each(_size_field, np.nan_to_num(objects.widths_m)),
-    ]
-    return b"".join(chain.from_iterable(zip(*columns, strict=True)))
-
-
-def _each(encode: Callable[[Any], bytes], values: NDArray) -> Iterable[bytes]:
-    return map(cache(encode), values.tolist())
-
-
-def _text_field(text: str) -> bytes:
-    return _LENGTH.pack(len(text.encode())) + text.encode()
-
-
-def _size_field(size_m: float) -> bytes:
-    return struct.pack("!id", 8, size_m) if size_m else _LENGTH.pack(-1)
-
-
-def save_without(layer: Layer, classes: set[str]) -> Layer:
-    """A copy of a layer that leaves these classes out."""
-    counts = {name: count for name, count in layer.counts.items() if name not in classes}
-    objects = load_objects(layer, counts)
-    bounds = union(shapely.bounds(objects.geometries))
-    rest = MapLayer(layer.name, layer.source, layer.attribution, objects, counts, bounds, [], [])
-    return save_layer(layer.city, rest)
+from gisdata.readers.records import Bounds, Objects
 
 
 def save_scenes(
@@ -113,7 +46,7 @@ def fetch_columns(sql: str, parameters: dict[str, object]) -> NDArray[np.object_
         return np.array(rows, object).reshape(-1, len(cursor.description or ())).T
 
 
-def load_objects(layer: Layer, classes: Iterable[str], bounds: Bounds | None = None) -> Objects:
+def _load_objects(layer: Layer, classes: Iterable[str], bounds: Bounds | None) -> Objects:
     """With `bounds`, those whose own bounds touch them."""
     near = "AND geometry && %(box)s::geometry" if bounds else ""
     kinds, wkb, names, *sizes_m = fetch_columns(
@@ -130,12 +63,30 @@ def load_objects(layer: Layer, classes: Iterable[str], bounds: Bounds | None = N
     return Objects(kinds, shapely.from_wkb(wkb), names, heights_m, widths_m)
 
 
-def load_city_map(release: Release, bounds: Bounds | None = None) -> CityMap:
+def load_layers(
+    layers: Iterable[Layer], classes: Iterable[str] | None = None, bounds: Bounds | None = None
+) -> list[Objects]:
     with transaction.atomic(), connection.cursor() as cursor:
         # The planner underrates block ranges, and would read every city for each district.
         cursor.execute("SET LOCAL enable_seqscan = off")
-        layers = [load_objects(layer, layer.counts, bounds) for layer in release.layers.all()]
-    return city_map(release.city.frame, layers)
+        return [_load_objects(layer, classes or layer.counts, bounds) for layer in layers]
+
+
+def load_city_map(release: Release, bounds: Bounds | None = None) -> CityMap:
+    return city_map(release.city.frame, load_layers(release.layers.all(), bounds=bounds))
+
+
+def strip_edges_deg(layers: Iterable[Layer], object_class: str, strips: int) -> list[float]:
+    """Latitudes, from pole to pole, between which equally many objects have their southern end."""
+    if strips <= 1:
+        return [-90, 90]
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT percentile_disc(%s::float8[]) WITHIN GROUP (ORDER BY ST_YMin(geometry))"
+            " FROM gisdata_gisobject WHERE layer_id = ANY(%s) AND object_class = %s",
+            [(np.arange(1, strips) / strips).tolist(), [one.pk for one in layers], object_class],
+        )
+        return [-90, *cursor.fetchone()[0], 90]
 
 
 def has_lines(release: Release, object_class: str) -> bool:

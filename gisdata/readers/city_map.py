@@ -12,7 +12,7 @@ from gisdata.geometry import CityFrame, CityMap, ClassObjects
 from gisdata.readers import placing
 from gisdata.readers.layers import read_layer
 from gisdata.readers.records import Bounds, LayerOptions, MapLayer, Objects
-from gisdata.readers.sources import open_sources
+from gisdata.readers.sources import Source, open_sources
 
 SAME_PLACE_M = 0.25  # more than another CRS or fewer decimals move an object
 _FIRST_MULTI_TYPE = shapely.GeometryType.MULTIPOINT
@@ -21,9 +21,14 @@ _FIRST_MULTI_TYPE = shapely.GeometryType.MULTIPOINT
 def read_city_map(paths: Iterable[Path | str]) -> CityMap:
     """The map that importing these files, folders or zips would give, with no database."""
     with open_sources(paths) as (sources, _):
-        layers = [read_layer(source, LayerOptions()) for source in sources]
-    frame = frame_around(bounds_together(layers, None))
-    return city_map(frame, [layer.objects for layer in layers])
+        read = [read_whole(source, LayerOptions()) for source in sources]
+    frame = frame_around(bounds_together([layer for layer, _ in read], None))
+    return city_map(frame, [objects for _, objects in read])
+
+
+def read_whole(source: Source, options: LayerOptions) -> tuple[MapLayer, Objects]:
+    parts: list[Objects] = []
+    return read_layer(source, options, parts.append), Objects.joined(parts)
 
 
 def bounds_together(layers: list[MapLayer], city: Bounds | None) -> list[float]:
@@ -61,8 +66,7 @@ def distinct(frame: CityFrame, layers: list[Objects], object_class: str) -> Obje
         lacks_height = has_twin.copy()
         lacks_height[has_twin] = np.isnan(whole.heights_m[twin[has_twin]])
         whole.heights_m[twin[lacks_height]] = layer.heights_m[lacks_height]
-        pairs = zip(vars(whole).values(), vars(layer[~has_twin]).values(), strict=True)
-        whole = Objects(*map(np.concatenate, pairs))
+        whole = Objects.joined([whole, layer[~has_twin]])
     return whole
 
 

@@ -1,6 +1,7 @@
 """From a file's features to a layer of objects: guess what was not said, then clean and place."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,17 +12,16 @@ from numpy.typing import NDArray
 from gisdata.classes import CLASSES
 from gisdata.errors import GisError, about
 from gisdata.readers import attributes, placing
+from gisdata.readers.cleaning import Cleaner
 from gisdata.readers.position_columns import geometries_from, plausible_positions
-from gisdata.readers.records import Features, Incident, LayerOptions, MapLayer, Objects
+from gisdata.readers.records import Features, Keep, LayerOptions, MapLayer, Objects
 from gisdata.readers.sources import Source
-from gisdata.readers.values import column_named, parsed
-
-_CELLS_PER_DEGREE = 2**10  # of the spatial order: about 100 m
+from gisdata.readers.values import column_named
 
 
-def read_layer(source: Source, options: LayerOptions) -> MapLayer:
+def read_layer(source: Source, options: LayerOptions, keep: Keep) -> MapLayer:
     with about(source.file.name):
-        return LayerReader(source, options).read()
+        return LayerReader(source, options).read(keep)
 
 
 class LayerReader:
@@ -36,10 +36,11 @@ class LayerReader:
             options = replace(options, object_class="", class_by_value=others)
         self.options = self.features.implied.updated(**options.choices())
         self.notes: list[str] = []
+        self._unclassed: Counter[str] = Counter()
+        self._bad_heights: Counter[str] = Counter()
 
-    def read(self) -> MapLayer:
-        columns, geometries = self.features.columns, self._geometries()
-        count = len(geometries)
+    def read(self, keep: Keep) -> MapLayer:
+        geometries = self._geometries()
         xy = placing.typical_xy(geometries)
         crs = placing.choose_crs(
             self.features.crs, self.features.geometries is None, xy, self.options
@@ -51,16 +52,34 @@ class LayerReader:
         self._guess_attributes(geometries, in_feet)
         if not crs:
             raise GisError(self._why_no_crs(xy))
-        classes = attributes.classes_of(columns, count, self.options)
-        objects = Objects(
-            classes,
-            placing.to_wgs84(geometries, placing.parse_crs(crs), self.options.swap_axes),
-            attributes.names_of(columns, classes),
-            attributes.heights_of(columns, count, self.options),
-            attributes.widths_of(columns, classes, in_feet),
-        )
-        self._note_unread(objects)
-        return self._cleaned(objects)
+        to_lonlat = placing.projection(xy, placing.parse_crs(crs), self.options.swap_axes)
+
+        def objects_of(features: Features) -> Objects:
+            columns, count = features.columns, len(features.geometries)
+            classes = attributes.classes_of(columns, count, self.options)
+            return Objects(
+                classes,
+                shapely.transform(features.geometries, to_lonlat),
+                attributes.names_of(columns, classes),
+                attributes.heights_of(columns, count, self.options),
+                attributes.widths_of(columns, classes, in_feet),
+            )
+
+        overview = objects_of(replace(self.features, geometries=geometries))
+        cleaner = Cleaner(overview)
+
+        def take(features: Features) -> None:
+            objects = overview if features is self.features else objects_of(features)
+            self._count_unread(objects, features)
+            keep(cleaner.cleaned(objects, features))
+
+        for read_part in self.part_readers:
+            take(read_part())  # nothing here holds one part while the next is read
+        return self._summary(cleaner)
+
+    @property
+    def part_readers(self) -> Sequence[Callable[[], Features]]:
+        return self.features.parts or [lambda: self.features]
 
     def _geometries(self) -> NDArray[np.object_]:
         columns, geometries = self.features.columns, self.features.geometries
@@ -114,70 +133,36 @@ class LayerReader:
             cause = f"{self.source.file.stem}.prj is missing or unreadable, so its CRS is unknown"
         return f"{cause} (it has x {xy[0]:.10g}, y {xy[1]:.10g}). Give the CRS (--crs EPSG:N)."
 
-    def _note_unread(self, objects: Objects) -> None:
+    def _count_unread(self, objects: Objects, features: Features) -> None:
         if self.options.class_column:
-            values = column_named(self.features.columns, self.options.class_column)
-            if left := attributes.value_counts(values[objects.classes == ""]).most_common(8):
-                listed = ", ".join(f"{value or 'blank'} ({count})" for value, count in left)
-                self.notes.append(f"These values have no class (--map VALUE=CLASS): {listed}.")
-        if self.options.height_column in self.features.columns:
-            texts = parsed(self.features.columns[self.options.height_column], str)
-            unread = texts[np.isnan(objects.heights_m) & (texts != "")]
-            if len(unread):
-                self.notes.append(
-                    f"{len(unread):,} heights, such as {unread[0]}, are not usable: "
-                    "those objects get their class's usual height."
-                )
+            values = column_named(features.columns, self.options.class_column)
+            self._unclassed += attributes.value_counts(values[objects.classes == ""])
+        if self.options.height_column in features.columns:
+            values = features.columns[self.options.height_column]
+            self._bad_heights += attributes.value_counts(values[np.isnan(objects.heights_m)])
+            del self._bad_heights[""]
 
-    def _cleaned(self, objects: Objects) -> MapLayer:
-        geometries = objects.geometries
-        boxes = shapely.bounds(geometries)
-        kept, incidents = np.ones(len(objects), bool), []
-
-        def record(kind: str, reason: str, rows: NDArray[np.bool_]) -> None:
-            rows = rows & kept
-            for name in sorted(set(objects.classes[rows])):
-                found = boxes[rows & (objects.classes == name)]
-                incidents.append(Incident(kind, name, reason, (found[:, :2] + found[:, 2:]) / 2))
-            kept[rows] = kind != "skipped"
-
-        with np.errstate(invalid="ignore"):
-            record("skipped", "no class", objects.classes == "")
-            record(
-                "skipped", "underground", attributes.underground(self.features.columns, len(kept))
+    def _summary(self, cleaner: Cleaner) -> MapLayer:
+        if left := self._unclassed.most_common(8):
+            listed = ", ".join(f"{value or 'blank'} ({count})" for value, count in left)
+            self.notes.append(f"These values have no class (--map VALUE=CLASS): {listed}.")
+        if self._bad_heights:
+            self.notes.append(
+                f"{self._bad_heights.total():,} heights, such as {next(iter(self._bad_heights))}, "
+                "are not usable: those objects get their class's usual height."
             )
-            record("skipped", "no usable position", np.isnan(boxes).any(axis=1))
-            record("skipped", "at (0, 0) or far from the rest", placing.strays(boxes))
-            invalid = kept & ~shapely.is_valid(geometries)
-            geometries[invalid] = shapely.make_valid(
-                geometries[invalid], method="structure", keep_collapsed=False
-            )
-            record("skipped", "an outline beyond repair", shapely.is_empty(geometries))
-            record("repaired", "an invalid outline", invalid)
-            record("repaired", "open, or cut by the extract", ~invalid & self.features.mended)
-        if not kept.any():
-            reasons = "; ".join(sorted({incident.reason for incident in incidents}))
+        if not cleaner.counts:
+            reasons = "; ".join(sorted({incident.reason for incident in cleaner.incidents}))
             raise GisError(" ".join([f"Every feature was skipped ({reasons}).", *self.notes]))
-        bounds = placing.union(boxes[kept])
+        bounds = placing.union(cleaner.part_bounds)
         placing.check_span(bounds)
-        objects = objects[np.flatnonzero(kept)[_spatial_order(boxes[kept])]]
         return MapLayer(
             self.source.name,
             self.source.file.name,
             self.features.attribution,
-            objects,
-            dict(Counter(objects.classes.tolist())),
+            dict(cleaner.counts),
             bounds,
-            incidents,
+            cleaner.incidents,
             self.notes,
             bool(self.features.crs),
         )
-
-
-def _spatial_order(boxes: NDArray) -> NDArray[np.intp]:
-    """Z-order on a fixed grid, so that the order of a file's rows changes nothing."""
-    cells = ((boxes[:, :2] + 180) * _CELLS_PER_DEGREE).astype(np.int64)
-    key = np.zeros(len(cells), np.int64)
-    for bit in range(19):
-        key |= ((cells[:, 0] >> bit & 1) | (cells[:, 1] >> bit & 1) << 1) << 2 * bit
-    return np.lexsort((boxes[:, 1], boxes[:, 0], key))

@@ -10,6 +10,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -18,7 +19,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
+from gisdata import limits
 from gisdata.errors import GisError
 from gisdata.readers.records import Features
 
@@ -42,8 +45,34 @@ def layers(path: Path) -> list[tuple[str, Callable[[], Features]]]:
 
 
 def _read(address: str, layer: str) -> Features:
+    if (fids := _fids_if_large(address, layer)) is None:
+        return _read_rows(address, layer)
+    parts = np.array_split(fids, -(-len(fids) // limits.PART_ROWS))
+    # Drawn by chance, as a file's rows may take turns by class.
+    sample = np.random.default_rng(0).choice(fids, limits.PART_ROWS // 5, replace=False)
+    return replace(
+        _read_rows(address, layer, np.sort(sample)),
+        parts=[partial(_read_rows, address, layer, part) for part in parts],
+    )
+
+
+def _fids_if_large(address: str, layer: str) -> NDArray[np.int64] | None:
+    """Only where a feature is found by its id. GDAL would parse a text anew for each part."""
+    if not address.endswith(tuple(_SIGNATURES)):
+        return None
     with _gdal() as gdal:
-        meta, _, wkb, values = gdal.raw.read(address, layer, force_2d=True, datetime_as_string=True)
+        info = gdal.read_info(address, layer, force_feature_count=True)
+        if info["features"] <= limits.PART_ROWS or not info["capabilities"]["random_read"]:
+            return None
+        fids = gdal.raw.read(address, layer, read_geometry=False, columns=[], return_fids=True)[1]
+    return fids if len(fids) > limits.PART_ROWS else None  # the count includes deleted rows
+
+
+def _read_rows(address: str, layer: str, fids: NDArray[np.int64] | None = None) -> Features:
+    with _gdal() as gdal:
+        meta, _, wkb, values = gdal.raw.read(
+            address, layer, fids=fids, force_2d=True, datetime_as_string=True
+        )
     with np.errstate(invalid="ignore"):
         geometries = shapely.from_wkb(wkb, on_invalid="ignore")
         unclosed = shapely.is_missing(geometries)

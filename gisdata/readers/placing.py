@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -61,9 +61,10 @@ def choose_crs(stated: str, is_table: bool, xy: NDArray, options: LayerOptions) 
     return stated
 
 
-def to_wgs84(geometries: NDArray, crs: CRS, swap_axes: bool) -> NDArray[np.object_]:
+def projection(typical: NDArray, crs: CRS, swap_axes: bool) -> Callable[[NDArray], NDArray]:
+    """From a layer's coordinates to WGS84, if a typical pair of them fits this CRS."""
     order = slice(None, None, -1 if swap_axes else 1)
-    x, y = typical_xy(geometries)[order]
+    x, y = typical[order]
     example = f"such as {x:.10g}, {y:.10g}"
     if crs.is_geographic and not is_degrees(np.array([x, y])):
         raise GisError(
@@ -92,7 +93,7 @@ def to_wgs84(geometries: NDArray, crs: CRS, swap_axes: bool) -> NDArray[np.objec
         lonlat[(xy[:, 0] == 0) & (xy[:, 1] == 0)] = 0  # it means "unknown" in any CRS
         return lonlat
 
-    return shapely.transform(geometries, project)
+    return project
 
 
 def _is_usable_at(crs: CRS, lon: float, lat: float) -> bool:
@@ -103,16 +104,21 @@ def _is_usable_at(crs: CRS, lon: float, lat: float) -> bool:
     return near_in_lon and south - margin < lat < north + margin
 
 
-def strays(boxes: NDArray) -> NDArray[np.bool_]:
-    """Which of these bounding boxes reach (0, 0), or far beyond the bulk of the others."""
-    possible = (np.abs(boxes) <= [180, 90, 180, 90]).all(axis=1)
-    possible &= np.abs(boxes).max(axis=1) > 1e-3
-    if not possible.any():
-        return ~possible
-    centre = np.quantile(boxes[possible, :2], 0.5, axis=0, method="lower")
-    reach_km = (np.abs(boxes - np.tile(centre, 2)) * np.tile(_km_per_degree(centre[1]), 2)).max(1)
-    spread_km = np.quantile(reach_km[possible], 0.75, method="lower")
-    return ~(possible & (reach_km <= max(_NEARBY_KM, _STRAY_SPREADS * spread_km)))
+def stray_test(usual: NDArray) -> Callable[[NDArray], NDArray[np.bool_]]:
+    """Tells which bounding boxes reach (0, 0), or far beyond the bulk of the usual ones."""
+    if not len(usual := usual[_are_possible(usual)]):
+        return lambda boxes: ~_are_possible(boxes)
+    centre = np.quantile(usual[:, :2], 0.5, axis=0, method="lower")
+
+    def reach_km(boxes: NDArray) -> NDArray:
+        return (np.abs(boxes - np.tile(centre, 2)) * np.tile(_km_per_degree(centre[1]), 2)).max(1)
+
+    most_km = max(_NEARBY_KM, _STRAY_SPREADS * np.quantile(reach_km(usual), 0.75, method="lower"))
+    return lambda boxes: ~(_are_possible(boxes) & (reach_km(boxes) <= most_km))
+
+
+def _are_possible(boxes: NDArray) -> NDArray[np.bool_]:
+    return (np.abs(boxes) <= [180, 90, 180, 90]).all(axis=1) & (np.abs(boxes).max(axis=1) > 1e-3)
 
 
 def union(boxes: Iterable[Bounds] | NDArray) -> list[float]:
@@ -143,7 +149,7 @@ def misplaced(layers: list[MapLayer], city: Bounds | None) -> dict[str, str]:
 
     def support(layer: MapLayer) -> tuple[int, int]:
         gaps_km = (_gap_km(layer.bounds, other.bounds) for other in layers)
-        return sum(gap_km < _NEARBY_KM for gap_km in gaps_km), len(layer.objects)
+        return sum(gap_km < _NEARBY_KM for gap_km in gaps_km), sum(layer.counts.values())
 
     anchor = max(layers, key=support)
     whole = city or anchor.bounds

@@ -1,6 +1,6 @@
 """What every reader yields, and what becomes of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -49,6 +49,8 @@ class Features:
     implied: LayerOptions = field(default_factory=LayerOptions)  # by the format
     mended: NDArray[np.bool_] | bool = False  # already, by the reader
     attribution: str = ""
+    # Of a layer too large to hold. The fields above are then an even sample of it.
+    parts: Sequence[Callable[[], "Features"]] = ()
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,19 @@ class Objects:
     def none(cls) -> Self:
         return cls(*(np.empty(0, kind) for kind in (object, object, object, "f4", "f4")))
 
+    @classmethod
+    def joined(cls, parts: Iterable["Objects"]) -> Self:
+        columns = (vars(part).values() for part in (cls.none(), *parts))
+        return cls(*map(np.concatenate, zip(*columns, strict=True)))
+
     def __len__(self) -> int:
         return len(self.classes)
 
     def __getitem__(self, rows: NDArray | slice) -> "Objects":
         return Objects(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+
+Keep = Callable[[Objects], object]  # takes each part of a layer as it is read
 
 
 @dataclass(frozen=True)
@@ -84,10 +94,11 @@ class Incident:
 
 @dataclass(frozen=True)
 class MapLayer:
+    """What is known of a layer once its objects have passed."""
+
     name: str
     source: str
     attribution: str
-    objects: Objects  # in spatial order
     counts: dict[str, int]
     bounds: Bounds
     incidents: list[Incident]

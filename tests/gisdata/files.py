@@ -3,13 +3,14 @@
 import io
 import json
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pyogrio.raw
 import shapely
 from django.core.management import call_command
 
-from gisdata.readers.layers import read_layer
+from gisdata.readers.city_map import read_whole
 from gisdata.readers.records import LayerOptions
 from gisdata.readers.sources import open_sources
 
@@ -60,7 +61,8 @@ def write_town(folder, trees=20):
 
 def read_all(*paths, **options):
     with open_sources(paths) as (sources, _):
-        return [read_layer(source, LayerOptions(**options)) for source in sources]
+        found = [read_whole(source, LayerOptions(**options)) for source in sources]
+    return [SimpleNamespace(**vars(layer), objects=objects) for layer, objects in found]
 
 
 def read(path, **options):

@@ -3,6 +3,7 @@ import shapely
 from django.core.management import CommandError
 
 from gisdata import storage
+from gisdata.layer_writing import NewLayers
 from gisdata.models import City, GisObject, Layer, Release
 from gisdata.readers import read_city_map
 from tests.gisdata.files import TOWER_LONLAT, blocks, command, points, write
@@ -110,12 +111,12 @@ def test_a_refused_import_changes_nothing(town, arguments, problem):
 
 
 def test_a_failed_write_leaves_no_rows_or_files(town, monkeypatch, settings):
-    def save_until_the_disk_is_full(city, layer, save=storage.save_layer):
-        if layer.name == "trees":
-            raise OSError(28, "No space left on device")
-        return save(city, layer)
+    def save_until_the_disk_is_full(new, city, save=NewLayers.save):
+        save(new, city)
+        assert GisObject.objects.count() == 33
+        raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(storage, "save_layer", save_until_the_disk_is_full)
+    monkeypatch.setattr(NewLayers, "save", save_until_the_disk_is_full)
     with pytest.raises(CommandError, match="No space left"):
         command("import_gis", town)
     assert not any(model.objects.exists() for model in (City, Layer, GisObject))
