@@ -77,5 +77,5 @@ def _send_import(job: ImportJob) -> None:
 
 
 def _send_run(run: Run) -> None:
-    if not broker.may_be_leased(run.pk) and not locks.is_held(run_tasks._command_lock(run)):
+    if not broker.may_be_leased(run.pk) and not locks.is_held(run_tasks.command_lock(run)):
         run_tasks.enqueue(run)

@@ -8,6 +8,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from celery import current_app
 from django.conf import settings
@@ -20,11 +21,13 @@ LEASE_S = 15
 logger = logging.getLogger(__name__)
 
 
-def send(task: str, *arguments: object) -> None:
+def send(task: str, *arguments: object, **options: Any) -> bool:
     try:
-        current_app.send_task(task, list(map(str, arguments)), retry=False)
+        current_app.send_task(task, list(map(str, arguments)), retry=False, **options)
     except BROKER_ERRORS as error:
-        logger.warning("The queue does not answer, so a worker will send this later. %s", error)
+        logger.warning("The queue does not answer, which may delay this work. %s", error)
+        return False
+    return True
 
 
 def waiting() -> set[str]:

@@ -82,6 +82,9 @@ def local_folder(folder: str, scratch: Path) -> Path:
     return path
 
 
+def is_storage_local() -> bool:
+    return isinstance(default_storage, FileSystemStorage)
+
+
 def _on_disk(key: str) -> Path | None:
-    is_local = isinstance(default_storage, FileSystemStorage)
-    return Path(default_storage.path(key)) if is_local else None
+    return Path(default_storage.path(key)) if is_storage_local() else None

@@ -24,12 +24,12 @@ from gisdata.index_keeping import build_lock, prune, stored_folder, sweep
 from gisdata.models import District, IndexBuild, Release
 from gisdata.outages import Trouble, trouble_of
 from gisdata.progress import Progress, silent
+from gisdata.stored_files import is_storage_local
 from locator.indexes.claiming import call_helpers
 from locator.indexes.fetching import open_part, open_whole
 from locator.indexes.pieces import (
     PIECES,
     StorageTrouble,
-    is_storage_local,
     piece_key,
     pieces_folder,
     telling_trouble,
@@ -49,7 +49,7 @@ logger = logging.getLogger(__name__)
 
 
 def open_index(release: Release) -> CityIndex:
-    """Shared within the process. Descriptors that are missing or out of date are rebuilt first."""
+    """Descriptors that are missing or out of date are rebuilt first."""
     try:
         return built_index(release)
     except StaleIndex as error:
@@ -93,9 +93,10 @@ def help_with(build: IndexBuild, until_s: float) -> None:
 
 
 def _opened(key: UUID, rebuilt: Callable[[StaleIndex], CityIndex]) -> CityIndex:
-    index = open_whole(key)
-    if index.has_looks:
+    if (index := open_whole(key)).has_looks:
         return index
+    # Mapped anew, or else the process would come to hold every page that its searches had read.
+    index = open_part(key, None)
     arrays = {field.name: getattr(index, field.name) for field in fields(index)}
     return SplitIndex(**arrays, key=key, rebuilt=rebuilt)
 

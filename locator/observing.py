@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from locator.corrections import Corrections, apply_edits
 from locator.detections import current_detection
 from locator.models import Detection, Photo, Search, Stage
-from locator.packing import pack, unpack_edges, unpack_labels
+from locator.packing import pack, unpack
 from locator.vision.boxes import observe_boxes
 from locator.vision.camera import Camera
 from locator.vision.detector import load_detector
@@ -26,10 +26,10 @@ def observe(photo: Photo, corrections: Corrections) -> Observation:
         camera = Camera(**detection.camera)
     else:
         camera = overrides.camera_for(upright_rgb(photo, "preview", overrides))
-    labels, boxes = unpack_labels(detection.labels_png)
+    labels, boxes, edges = unpack(detection.labels_png)
     if boxes is None:
         edited = observe_labels(apply_edits(labels, corrections.edits), camera)
-        return replace(edited, edges=unpack_edges(detection.labels_png))
+        return replace(edited, edges=edges)
 
     seen = observe_boxes(boxes, camera)
     edited = observe_labels(apply_edits(np.asarray(seen.labels), corrections.edits), camera)

@@ -3,7 +3,7 @@
 import io
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,14 +29,17 @@ def pack(seen: Observation) -> dict[str, Any]:
     return {"camera": asdict(seen.camera), "labels_png": png.getvalue() or None}
 
 
-def unpack_labels(labels_png: bytes) -> tuple[NDArray[np.uint8], list[ImageBox] | None]:
-    """With the boxes that they were painted from, if they were."""
+class Unpacked(NamedTuple):
+    labels: NDArray[np.uint8]
+    boxes: list[ImageBox] | None  # that the labels were painted from, if they were
+    edges: NDArray[np.floating] | None  # simulated views and older detections have none
+
+
+def unpack(labels_png: bytes) -> Unpacked:
     png = Image.open(io.BytesIO(labels_png))
-    rows = json.loads(png.info.get(_BOXES_KEY, "null"))
-    return np.array(png), None if rows is None else [ImageBox(*row) for row in rows]
-
-
-def unpack_edges(labels_png: bytes) -> NDArray[np.floating] | None:
-    """Simulated views and older detections have none."""
-    text = Image.open(io.BytesIO(labels_png)).info.get(_EDGES_KEY)
-    return None if text is None else np.reshape(json.loads(text), (-1, 2, 2))
+    boxes, edges = (json.loads(png.info.get(key, "null")) for key in (_BOXES_KEY, _EDGES_KEY))
+    return Unpacked(
+        np.array(png),
+        None if boxes is None else [ImageBox(*row) for row in boxes],
+        None if edges is None else np.reshape(edges, (-1, 2, 2)),
+    )

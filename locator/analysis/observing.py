@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from locator.analysis.models import Query, SeenPhoto
 from locator.evaluation.forecast import simulate_panorama
 from locator.matching.index import CityIndex
-from locator.packing import pack, unpack_edges, unpack_labels
+from locator.packing import pack, unpack
 from locator.vision.camera import Camera, Projection
 from locator.vision.observation import Observation, Sighting
 from locator.vision.seeing import NO_OVERRIDES, CameraOverrides, see_photo
@@ -67,7 +67,6 @@ def _stored(query: Query) -> QuerySet:
 
 
 def _unpack(stored: SeenPhoto) -> Observation:
-    labels = unpack_labels(stored.labels_png)[0] if stored.labels_png else None
-    edges = unpack_edges(stored.labels_png) if stored.labels_png else None
+    labels, _, edges = unpack(stored.labels_png) if stored.labels_png else (None, None, None)
     sightings = tuple(Sighting(**sighting) for sighting in stored.sightings)
     return Observation(Camera(**stored.camera), sightings, labels, edges)

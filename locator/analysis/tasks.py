@@ -37,7 +37,7 @@ def work_a_shift(run_id: str) -> None:
         return
     from locator.analysis import working  # with torch, which the web server never needs
 
-    if not locks.is_held(_command_lock(run)):
+    if not locks.is_held(command_lock(run)):
         working.prepare(run)
     elif not working.has_its_models(run):  # a command may have been given another detector
         return
@@ -59,14 +59,14 @@ def finish_here(run: Run, progress: Progress) -> None:
     """For a command. Workers help if there are any."""
     from locator.analysis import working
 
-    with locks.held(_command_lock(run), "Another command is already working on this run."):
+    with locks.held(command_lock(run), "Another command is already working on this run."):
         working.prepare(run, progress)
         with suppress(QueueGone):
             enqueue(run)
         working.work_on(run, progress)
 
 
-def _command_lock(run: Run) -> str:
+def command_lock(run: Run) -> str:
     return f"command of {run.pk}"
 
 

@@ -4,10 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from celery import current_app
-
-from gisdata import locks
-from gisdata.broker import BROKER_ERRORS
+from gisdata import broker, locks
 
 
 @contextmanager
@@ -23,8 +20,6 @@ def claim(name: str, waits: bool = False) -> Iterator[bool]:
 
 def call_helpers(task: str, subject: object, count: int = 1, **options: Any) -> None:
     """Nothing depends on it: whoever calls does the work that nobody else takes."""
-    with suppress(*BROKER_ERRORS):
-        for _ in range(count):
-            current_app.send_task(
-                f"locator.indexes.tasks.{task}", [str(subject)], retry=False, **options
-            )
+    for _ in range(count):
+        if not broker.send(f"locator.indexes.tasks.{task}", subject, **options):
+            return

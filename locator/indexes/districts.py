@@ -17,9 +17,10 @@ from django.db.models import F
 from gisdata.geometry import CityFrame
 from gisdata.models import District, IndexBuild, Release
 from gisdata.storage import has_lines, load_city_map, save_scenes
+from gisdata.stored_files import is_storage_local
 from locator.indexes.claiming import call_helpers, claim
 from locator.indexes.fetching import box_of, folder_of
-from locator.indexes.pieces import is_storage_local, load_piece, save_piece
+from locator.indexes.pieces import load_piece, save_piece
 from locator.matching.build import TileKey, build_scenes, tiles_in_district, tiles_in_index
 from locator.matching.describing import Tile
 from locator.matching.given_scenes import GivenScenes

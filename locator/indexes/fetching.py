@@ -18,7 +18,8 @@ from django.conf import settings
 from gisdata.index_keeping import sweep_this_machine
 from gisdata.models import District, IndexBuild
 from gisdata.outages import check_room
-from locator.indexes.pieces import is_storage_local, load_piece, telling_trouble
+from gisdata.stored_files import is_storage_local
+from locator.indexes.pieces import load_piece, telling_trouble
 from locator.matching.index import CityIndex
 from locator.matching.index_files import (
     MANIFEST_NAME,
@@ -45,6 +46,7 @@ def box_of(district: District) -> TileBox:
 
 
 def is_here(key: UUID, share: int) -> bool:
+    """A local storage's folder of an index is also the one that searches map into memory."""
     return is_storage_local() or (folder_of(key, share) / MANIFEST_NAME).exists()
 
 

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from django.conf import settings
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.storage import default_storage
 from numpy.lib.format import read_array, write_array
 
 from gisdata.errors import GisError
@@ -28,11 +28,6 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, T
 
 class StorageTrouble(GisError):
     """No fault of the map or of the photo, so the same work can succeed later."""
-
-
-def is_storage_local() -> bool:
-    """Then the storage's folder of an index is also the one that searches map into memory."""
-    return isinstance(default_storage, FileSystemStorage)
 
 
 def pieces_folder(key: object) -> str:

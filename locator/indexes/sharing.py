@@ -9,7 +9,7 @@ import json
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 from uuid import UUID
 
@@ -28,11 +28,14 @@ from locator.matching.index_files import Arrays, StaleIndex
 from locator.matching.ranking import pyramid_part
 from locator.matching.results import Hints
 from locator.matching.sightline import shortlist_part
+from locator.witness.ranking import sketch_part
 
 QUEUE = "celery"
 PATIENCE_S = 5.0
 _POLL_S = 0.02
-_QUESTIONS: dict[str, Question] = {ask.__name__: ask for ask in (shortlist_part, pyramid_part)}
+_QUESTIONS: dict[str, Question] = {
+    ask.__name__: ask for ask in (shortlist_part, pyramid_part, sketch_part)
+}
 
 logger = logging.getLogger(__name__)
 
@@ -42,9 +45,7 @@ def ask_shares(
 ) -> list[Arrays]:
     """As CityIndex.ask. It needs no worker, and takes over from one that dies."""
     if not shares or (len(shares) == 1 and is_here(key, shares[0])):
-        return [
-            found for one in shares for found in open_part(key, one).ask(question, hints, arrays)
-        ]
+        return [found for one in shares for found in _ask(key, one, question, hints, arrays)]
     SharedQuestion.forget_old()
     with transaction.atomic():
         asked = SharedQuestion.objects.create(
@@ -107,11 +108,18 @@ def _answer_one(waiting: QuerySet) -> bool:
 
 
 def _answer(asked: SharedQuestion, share: int) -> Arrays:
-    """The share is mapped only meanwhile, so a process never holds more than one."""
     within = asked.hints["within"]
     hints = Hints(**asked.hints | {"within": within and tuple(within)})
-    index = open_part(asked.index_key, share)
-    return next(iter(index.ask(_QUESTIONS[asked.name], hints, _unpacked(asked.arrays))), {})
+    answers = _ask(asked.index_key, share, _QUESTIONS[asked.name], hints, _unpacked(asked.arrays))
+    return answers[0] if answers else {}
+
+
+def _ask(key: UUID, share: int, question: Question, hints: Hints, arrays: Arrays) -> list[Arrays]:
+    """The share is mapped only meanwhile, so a process never holds more than one."""
+    index = open_part(key, share)
+    if question is sketch_part:  # the others must not make a machine fetch the world
+        index = replace(index, world=open_part(key, None).world)
+    return index.ask(question, hints, arrays)
 
 
 def _fetch_one(waiting: QuerySet) -> bool:

@@ -22,6 +22,10 @@ TILE_RECORD = np.dtype(
 Question = Callable[["CityIndex", NDArray[np.int64], Hints, Arrays], Arrays]
 
 
+def join_answers(answers: list[Arrays]) -> Arrays:
+    return {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
+
+
 @dataclass(frozen=True, eq=False)
 class CityIndex:
     frame: CityFrame

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locator.matching.facades import telling_edges
-from locator.matching.index import CityIndex
+from locator.matching.index import CityIndex, join_answers
 from locator.matching.index_files import Arrays
 from locator.matching.networks import CAMERA_HEIGHT
 from locator.matching.places import HEAT_POINTS, best_first, distinct_places, heat_points
@@ -128,13 +128,11 @@ def _rank_by_pyramid(
     asked = {"sightings": np.array(json.dumps(sightings, default=float))}
     if not (answers := index.ask(pyramid_part, hints, asked)):
         raise EmptyArea
-    xy_m, scores, headings_rad, searched = (
-        np.concatenate([answer[name] for answer in answers])
-        for name in ("xy_m", "scores", "headings_rad", "searched")
-    )
+    found = join_answers(answers)
+    xy_m, scores, headings_rad = found["xy_m"], found["scores"], found["headings_rad"]
     places = distinct_places(xy_m, scores, top)
     cameras = [observation.camera for observation in observations]
-    probabilities = pyramid_probabilities(len(places), int(searched.sum()))
+    probabilities = pyramid_probabilities(len(places), int(found["searched"].sum()))
     candidates = [
         _candidate(
             index,

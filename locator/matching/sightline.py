@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from locator.matching.facades import facade_scores
-from locator.matching.index import CityIndex
+from locator.matching.index import CityIndex, join_answers
 from locator.matching.index_files import Arrays
 from locator.matching.lenses import Lenses
 from locator.matching.networks import SCORE, ZOOM
@@ -100,7 +100,7 @@ def _first_poses(
     }
     if not (answers := index.ask(shortlist_part, hints, asked)):
         raise EmptyArea
-    found = {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
+    found = join_answers(answers)
     kept = best_first(found["scores"], size)
     xy_m, headings_rad, scores, limits_rad = (
         found[name][kept] for name in ("xy_m", "headings_rad", "scores", "limits_rad")

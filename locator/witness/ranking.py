@@ -1,11 +1,15 @@
 """Ranking a city's places for a sketch. docs/witness.md has the method."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from gisdata.classes import CLASSES
-from locator.matching.index import CityIndex
+from locator.matching.index import CityIndex, join_answers
+from locator.matching.index_files import Arrays
 from locator.matching.places import best_first, heat_points, likeliest_places
 from locator.matching.ranking import MOST_CANDIDATES
 from locator.matching.render import CAMERA_HEIGHT_M
@@ -46,26 +50,25 @@ def rank_sketch(
     hints = hints or Hints()
     if not 1 <= top <= MOST_CANDIDATES:
         raise WitnessError(f"Ask for 1 to {MOST_CANDIDATES} places, not {top}.")
-    items = _usable_items(index, sketch)
-    scenes = index.scenes_within(hints.within)
-    xy_m = index.scene_xy_m[scenes]
-    if not len(xy_m):
-        raise WitnessError("The search area holds no part of this city's map. Move or widen it.")
-
-    scorer = Scorer(index.world, pack_items(items), _grid_headings_deg(index, sketch, hints))
-    scores, scored = score_scenes(scorer, xy_m)
-    priors = np.where(index.scene_kind[scenes] == IN_THE_OPEN, OPEN_GROUND_PRIOR, 1.0)
-    weights = scores + np.log(priors / priors.sum())
-    here = logsumexp(weights)
-    log_chances = weights - np.logaddexp(here, _score_elsewhere(scorer.items, here))
-
+    items = pack_items(_usable_items(index, sketch))
+    scorer = Scorer(index.world, items, _grid_headings_deg(index, sketch, hints))
     peak_count = max(STUDIED_SCENES, _PEAKS_PER_PLACE * top)
-    peaks = scored[best_first(log_chances[scored], peak_count)]
-    kept, _ = likeliest_places(xy_m[peaks], log_chances[peaks], top, COVERED_M, _OWN_FIT_SHARE)
-    beside = cdist(xy_m[peaks[kept]], xy_m[peaks]) <= HIT_RADIUS_M
-    probabilities = beside @ np.exp(log_chances[peaks])
+    asked = {name: np.asarray(values) for name, values in items._asdict().items()}
+    asked |= {"headings_deg": scorer.headings_deg, "size": np.array(peak_count)}
+    if not (answers := index.ask(sketch_part, hints, asked)):
+        raise WitnessError("The search area holds no part of this city's map. Move or widen it.")
+    found = join_answers(answers)
+    log_prior_total = np.log(found["prior_totals"].sum())
+    here = logsumexp(found["log_totals"]) - log_prior_total
+    peaks = best_first(found["weights"], peak_count)
+    xy_m, scores, weights = (found[name][peaks] for name in ("xy_m", "scores", "weights"))
+    log_chances = weights - log_prior_total - np.logaddexp(here, _score_elsewhere(items, here))
+
+    kept, _ = likeliest_places(xy_m, log_chances, top, COVERED_M, _OWN_FIT_SHARE)
+    beside = cdist(xy_m[kept], xy_m) <= HIT_RADIUS_M
+    probabilities = beside @ np.exp(log_chances)
     order = best_first(probabilities, top)
-    places_m = xy_m[peaks[kept[order]]]
+    places_m = xy_m[kept[order]]
     headings_deg = scorer.best_headings_deg(places_m) + index.frame.grid_north_deg(places_m)
     candidates = tuple(
         Candidate(lat, lon, heading_deg % 360, chance, score, CAMERA_HEIGHT_M, views=())
@@ -74,16 +77,34 @@ def rank_sketch(
             headings_deg.tolist(),
             probabilities[order].tolist(),
             # A place lies in the middle of what it covers, so its score is that of its best pose.
-            [float(scores[peaks[near]].max()) for near in beside[order]],
+            [float(scores[near].max()) for near in beside[order]],
             strict=True,
         )
     )
     return Ranking(
         candidates,
-        heat_points(index.frame, xy_m[peaks], scores[peaks]),
+        heat_points(index.frame, xy_m, scores),
         candidates[0].probability >= RELIABLE_PROBABILITY,
         MODEL_VERSION,
     )
+
+
+def sketch_part(index: CityIndex, scenes: NDArray[np.int64], _: Hints, asked: Arrays) -> Arrays:
+    """The best of these scenes, and the totals of all. It looks around them in the world."""
+    fields: dict[str, Any] = {name: asked[name] for name in Items._fields}
+    items = Items(**fields | {"has_diagonals": bool(asked["has_diagonals"])})
+    xy_m = index.scene_xy_m[scenes]
+    scores, scored = score_scenes(Scorer(index.world, items, asked["headings_deg"]), xy_m)
+    priors = np.where(index.scene_kind[scenes] == IN_THE_OPEN, OPEN_GROUND_PRIOR, 1.0)
+    weights = scores + np.log(priors)
+    peaks = scored[best_first(weights[scored], int(asked["size"]))]
+    return {
+        "xy_m": xy_m[peaks],
+        "scores": scores[peaks],
+        "weights": weights[peaks],
+        "log_totals": np.array([logsumexp(weights)]),
+        "prior_totals": np.array([priors.sum()]),
+    }
 
 
 def _score_elsewhere(items: Items, here: float) -> float:

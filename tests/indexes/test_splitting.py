@@ -1,6 +1,9 @@
 """A map in districts and shares answers as one in a single piece does."""
 
+import gc
+import re
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,6 +88,20 @@ def test_shares_hold_the_same_scenes_and_give_the_same_answers(storage, release,
 
     sketch = parse_description("two trees on the left and a building on the right").sketch
     assert places(rank_sketch(split, sketch)) == pytest.approx(places(rank_sketch(whole, sketch)))
+
+
+def test_a_split_map_stays_in_memory_only_while_it_is_searched(release, view):
+    def resident_kb():
+        mappings = rf"(?s){re.escape(str(release.index_folder))}/.*?Rss: +(\d+)"
+        return sum(map(int, re.findall(mappings, Path("/proc/self/smaps").read_text())))
+
+    building.build_release(release)
+    index = building.open_index(release)
+    rank(index, view)
+    assert resident_kb() > 0
+    del index
+    gc.collect()
+    assert resident_kb() == 0
 
 
 def test_a_folder_keeps_no_second_copy(release, whole):

@@ -16,6 +16,8 @@ from gisdata.models import District
 from locator import building
 from locator.indexes import districts, sharing
 from locator.matching.ranking import rank
+from locator.witness.parsing import parse_description
+from locator.witness.ranking import rank_sketch
 from tests.indexes.conftest import places
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -43,11 +45,14 @@ def test_a_worker_helps_and_its_work_is_taken_over_when_it_dies(
 
         # Where this process may fetch nothing, the worker answers for every share.
         expected = places(rank(whole, view, method="pyramid", top=3))
+        sketch = parse_description("two trees on the left and a building on the right").sketch
+        from_words = places(rank_sketch(whole, sketch))
         index = building.open_index(release)
         with monkeypatch.context() as patch:
             patch.setattr(sharing, "_fetch_one", lambda waiting: False)
             patch.setattr(sharing, "PATIENCE_S", 1.0)
             assert np.array_equal(places(rank(index, view, method="pyramid", top=3)), expected)
+            assert places(rank_sketch(index, sketch)) == pytest.approx(from_words)
         assert not list(release.index_folder.glob("share-*"))
         assert len(list((tmp_path / "far").rglob("share-*"))) == 4
 

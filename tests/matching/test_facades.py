@@ -13,7 +13,7 @@ from locator.matching.scenes import ON_ROAD
 from locator.matching.together import join_edges
 from locator.matching.verification import Poses
 from locator.matching.wall_directions import BEARINGS_RAD, STEP_RAD, wall_direction_odds
-from locator.packing import pack, unpack_edges
+from locator.packing import pack, unpack
 from locator.vision.boxes import observe_boxes
 from locator.vision.camera import FULL_PANORAMA, Camera
 from locator.vision.observation import Label
@@ -132,4 +132,4 @@ def test_a_search_prefers_the_photos_own_edges_to_their_mirror_image(town, index
 @pytest.mark.parametrize("edges", [sills(wall_ahead(60), SQUARE), np.empty((0, 2, 2)), None])
 def test_stored_edges_come_back_exactly(edges):
     stored = pack(replace(observe_labels(WALL, SQUARE), edges=edges))
-    np.testing.assert_array_equal(unpack_edges(stored["labels_png"]), edges, strict=True)
+    np.testing.assert_array_equal(unpack(stored["labels_png"]).edges, edges, strict=True)
