@@ -9,6 +9,9 @@ from geoloc_site.home import ASSETS_ROOT, Home
 from geoloc_site.programs import conda_library
 from gisdata.limits import MAX_UPLOAD_FILES
 
+# numpy's products are all small here, and its idle threads spin on the cores that torch needs.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 _home = Home.from_environment()
 GEOLOC_HOME = _home.root
 GEOLOC_URL = os.environ.get("GEOLOC_URL", "http://127.0.0.1:8000").rstrip("/")

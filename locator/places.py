@@ -1,7 +1,6 @@
 """A ranked pose as an investigator reads it: named, and with its evidence on the globe."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from django.contrib.gis.db.models.functions import Distance
@@ -10,8 +9,8 @@ from django.contrib.gis.geos import Point, Polygon
 from gisdata.classes import CLASSES
 from gisdata.geometry import CityFrame
 from gisdata.models import GisObject, Release
-from locator.building import open_index
 from locator.matching.evidence import Finding, explain_view
+from locator.matching.index import CityIndex
 from locator.matching.results import Candidate
 from locator.positions import box_around, point_at
 from locator.vision.observation import Observation
@@ -22,25 +21,30 @@ STREET_REACH_M = 60.0
 SKETCH_HFOV_DEG = 120.0
 
 
-def describe_place(
-    release: Release, found: Candidate, observations: Sequence[Observation], sketch: Sketch | None
-) -> dict[str, Any]:
-    index = open_index(release)
+def explain_place(
+    index: CityIndex, found: Candidate, observations: Sequence[Observation], sketch: Sketch | None
+) -> list[dict[str, Any]]:
+    """The evidence for each photo, or for the sketch. It needs no database."""
     xy_m = index.frame.to_xy_m([found.lon, found.lat])
     north_deg = float(index.frame.grid_north_deg(xy_m))
     if sketch is not None:
         from locator.sketch_evidence import explain_sketch  # slow to import
 
         findings = explain_sketch(index, xy_m, found.heading_deg - north_deg, sketch)
-        evidence = [_view(index.frame, found.heading_deg, SKETCH_HFOV_DEG, findings)]
-    else:
-        evidence = []
-        for pose, seen in zip(found.views, observations, strict=True):
-            grid_heading_deg = pose.heading_deg - north_deg
-            findings = explain_view(
-                index.world, xy_m, grid_heading_deg, pose.camera, found.camera_height_m, seen
-            )
-            evidence.append(_view(index.frame, pose.heading_deg, pose.camera.hfov_deg, findings))
+        return [_view(index.frame, found.heading_deg, SKETCH_HFOV_DEG, findings)]
+    evidence = []
+    for pose, seen in zip(found.views, observations, strict=True):
+        grid_heading_deg = pose.heading_deg - north_deg
+        findings = explain_view(
+            index.world, xy_m, grid_heading_deg, pose.camera, found.camera_height_m, seen
+        )
+        evidence.append(_view(index.frame, pose.heading_deg, pose.camera.hfov_deg, findings))
+    return evidence
+
+
+def describe_place(
+    release: Release, found: Candidate, evidence: list[dict[str, Any]]
+) -> dict[str, Any]:
     point = point_at(found.lat, found.lon)
     return {
         "lat": point.y,
@@ -56,7 +60,7 @@ def describe_place(
 def _view(
     frame: CityFrame, heading_deg: float, hfov_deg: float, findings: list[Finding]
 ) -> dict[str, Any]:
-    rows = [asdict(finding) for finding in findings]
+    rows = [vars(finding).copy() for finding in findings]
     for row in rows:
         row["label"] = CLASSES[row["class_name"]].label
         lines = row.pop("lines_xy_m")

@@ -15,8 +15,9 @@ from locator.matching.ranking import rank
 from locator.matching.results import Hints, Ranking
 from locator.models import Candidate, Method, Search, SearchedCity, Stage
 from locator.observing import describe_view, observe, upright_rgb
-from locator.places import describe_place
+from locator.places import describe_place, explain_place
 from locator.positions import point_at
+from locator.threads import map_on_cores
 from locator.vision.observation import Observation
 from locator.witness.ranking import rank_sketch
 from locator.witness.sketch import Sketch
@@ -71,8 +72,18 @@ class Query:
         return rank(index, self.observations, hints=hints, method=self.search.method, top=top)
 
     def describe(self, found: CityCandidate) -> dict[str, Any]:
-        place = describe_place(found.city, found, self.observations, self.sketch)
+        (place,) = self.describe_all([found])
         return place | {"city": found.city.city.name, "release": found.city.pk}
+
+    def describe_all(self, candidates: Sequence[CityCandidate]) -> list[dict[str, Any]]:
+        """The database names one place while the threads explain the next."""
+        indexes = {release: open_index(release) for release in {one.city for one in candidates}}
+        explained = map_on_cores(
+            lambda one: explain_place(indexes[one.city], one, self.observations, self.sketch),
+            candidates,
+        )
+        pairs = zip(candidates, explained, strict=True)
+        return [describe_place(found.city, found, evidence) for found, evidence in pairs]
 
 
 def _reaches(hints: Hints, release: Release) -> bool:
@@ -113,8 +124,8 @@ def run_search(search: Search) -> None:
     seconds = {"detect": seen_s - started_s, "rank": time.perf_counter() - seen_s}
 
     candidates = []
-    for position, found in enumerate(result.candidates, 1):
-        place = describe_place(found.city, found, query.observations, query.sketch)
+    places = query.describe_all(result.candidates)
+    for position, (found, place) in enumerate(zip(result.candidates, places, strict=True), 1):
         place |= {"point": point_at(place.pop("lat"), place.pop("lon")), "rank": position}
         candidates.append(
             Candidate(search=search, release=found.city, probability=found.probability, **place)

@@ -10,13 +10,20 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order, from as many threads as torch is set to use (OMP_NUM_THREADS)."""
+def map_on_cores(
+    work: Callable[[Item], Result], items: Iterable[Item], at_once: int | None = None
+) -> Iterator[Result]:
+    """Results in order, from as many threads as torch is set to use (OMP_NUM_THREADS).
+
+    With fewer items `at_once`, torch spreads each over its part of those threads.
+    """
     threads = torch.get_num_threads()
-    if threads == 1:
+    if (at_once := at_once or threads) == 1:
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    pool = ThreadPoolExecutor(
+        at_once, initializer=torch.set_num_threads, initargs=(threads // at_once,)
+    )
     try:
         yield from pool.map(work, items)
     finally:

@@ -17,7 +17,7 @@ from locator.example_pictures import draw_picture
 from locator.matching.index import CityIndex, StaleIndex
 from locator.matching.render import CAMERA_HEIGHT_M
 from locator.matching.results import Candidate, ViewPose
-from locator.places import describe_place
+from locator.places import describe_place, explain_place
 from locator.vision.camera import Camera
 from locator.vision.outlines import find_outlines
 from locator.vision.photos import read_photo
@@ -27,7 +27,8 @@ TRUTH = 0  # in place of a candidate's rank
 
 def explain(query: Query, rank: int) -> dict[str, Any]:
     """The evidence at one candidate or at the true position, and the objects that were seen."""
-    seen = observe_again(query, _index(query))
+    index = _index(query)
+    seen = observe_again(query, index)
     if rank != TRUTH:
         pose = query.candidates[rank - 1]
     elif query.heading_deg is not None:
@@ -44,7 +45,7 @@ def explain(query: Query, rank: int) -> dict[str, Any]:
         camera_height_m=pose.get("camera_height_m", CAMERA_HEIGHT_M),
         views=(ViewPose(pose["heading_deg"], camera),),
     )
-    place = describe_place(query.run.release, found, [seen], None)
+    place = describe_place(query.run.release, found, explain_place(index, found, [seen], None))
     del place["score"]
     outlines = [] if seen.labels is None else find_outlines(seen.labels, seen.camera)
     return place | {"objects": list(map(asdict, outlines))}

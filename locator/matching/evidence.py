@@ -36,8 +36,10 @@ FOOT_TOLERANCE_DEG = 3.0
 FAR_SKYLINE_DEG = 7.0  # how high a tower of 40 m stands at the end of the sight range
 THIN_RANGE_M = 20.0  # farther off, a pole is too thin for its absence to mean anything
 _ELEVATIONS_DEG = LOWEST_DEG + (np.arange(ROWS) + 0.5) * ROW_DEG
-_GROUNDS = (Label.ROAD, Label.PATH, Label.GRASS, Label.RAIL)
+_SLOPES = np.tan(np.radians(_ELEVATIONS_DEG))
+_IS_GROUND = np.isin(list(Label), (Label.ROAD, Label.PATH, Label.GRASS, Label.RAIL))
 _SCREENS = (Label.UNKNOWN, Label.TREE, Label.VEHICLE, Label.FENCE, Label.INDOOR)
+_IS_OPEN = ~np.isin(list(Label), _SCREENS)
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class _View:
 
     def _wall(self, columns: NDArray, mapped_height_m: float) -> Finding:
         range_m, labels = self.wall_m[columns], self.labels[columns]
-        above_ground_m = self.height_m + range_m[:, None] * np.tan(np.radians(_ELEVATIONS_DEG))
+        above_ground_m = self.height_m + range_m[:, None] * _SLOPES
         expected_m = min(mapped_height_m or LOWEST_ROOF_M, 2 * LOWEST_ROOF_M)
         share = _share(
             labels[(above_ground_m > 0.5) & (above_ground_m < expected_m)], Label.BUILDING
@@ -129,7 +131,7 @@ class _View:
         foot_deg = self._elevation_deg(0, range_m)
         roof_deg = self._elevation_deg(mapped_height_m or roof_m, range_m)
         foot_row = is_wall.argmax(axis=1)
-        meets_ground = np.isin(labels[each, (foot_row - 1).clip(0)], _GROUNDS) & (foot_row > 0)
+        meets_ground = _IS_GROUND[labels[each, (foot_row - 1).clip(0)]] & (foot_row > 0)
         if status == "agrees" and meets_ground.mean() > 0.5:
             rise_deg = np.median((_ELEVATIONS_DEG[foot_row] - foot_deg)[meets_ground])
             if abs(rise_deg) > max(FOOT_TOLERANCE_DEG, -0.3 * foot_deg.mean()):
@@ -227,7 +229,7 @@ def _judge_wall(
 
 def _share(labels: NDArray[np.uint8], label: Label) -> float | None:
     """The label's share of the pixels that nothing else screens; None if most are screened."""
-    is_open = (labels == label) | ~np.isin(labels, _SCREENS)
+    is_open = (labels == label) | _IS_OPEN[labels]
     return float(np.mean(labels[is_open] == label)) if is_open.sum() > labels.size / 4 else None
 
 

@@ -1,6 +1,9 @@
 """Detectors that give a label for every pixel, and boxes from the labels."""
 
+import math
 from abc import ABC, abstractmethod
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from locator.precision import best_device, fast_precision
+from locator.threads import map_on_cores
 from locator.vision.backbone import Backbone
 from locator.vision.batches import in_batches, largest_batch, place
 from locator.vision.camera import Camera
@@ -31,15 +35,20 @@ class TiledSegmenter(ABC):
     def label(self, rgb: NDArray[np.uint8]) -> Tensor:
         """Labels of a stack of tiles, at half their size."""
 
-    @torch.inference_mode()
     def observe(self, rgb: NDArray[np.uint8], camera: Camera) -> Observation:
         tiles = cut_tiles(rgb, camera)
-        labels = in_batches(
-            lambda batch: self.label(batch).to("cpu", torch.uint8).numpy(),
-            tiles.images,
-            self.batch_size,
-        )
+        # Threads that share a tile wait for each other at every step, long on a busy machine.
+        count = len(tiles.images)
+        at_once = math.gcd(count, torch.get_num_threads()) if self.device == "cpu" else 1
+        size = count // at_once
+        runs = (tiles.images[start : start + size] for start in range(0, count, size))
+        label_run = partial(in_batches, self._label_stack, size=self.batch_size)
+        labels = list(chain.from_iterable(map_on_cores(label_run, runs, at_once)))
         return observe_labels(join_labels(tiles, labels), camera)
+
+    @torch.inference_mode()
+    def _label_stack(self, rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        return self.label(rgb).to("cpu", torch.uint8).numpy()
 
 
 class Segmenter(TiledSegmenter):
