@@ -28,10 +28,11 @@ def health(request: HttpRequest) -> JsonResponse:
 
 def _database_answers() -> bool:
     try:
-        connection.ensure_connection()
+        with connection.cursor() as cursor:  # which replaces a kept connection that has died
+            cursor.execute("SELECT 1")
     except DatabaseError:
         return False
-    return connection.is_usable()
+    return True
 
 
 def _storage_answers() -> bool:

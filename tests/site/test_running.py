@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 
+import psycopg
 import pytest
 import requests
 
@@ -23,6 +24,14 @@ def run(home, *arguments, **environment):
     )
 
 
+def drop_connections(home):
+    """As a restart of the database does to those that the web server keeps."""
+    others = "backend_type = 'client backend' AND pid <> pg_backend_pid()"
+    with psycopg.connect(host=home.sockets / "postgres", user="geoloc") as session:
+        sql = f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}"
+        return session.execute(sql).rowcount
+
+
 def test_it_starts_signs_in_once_and_stops_with_ctrl_c(tmp_path):
     home = Home(tmp_path / "a long name with spaces, so long that no socket fits beneath it")
     environment = os.environ | {"GEOLOC_HOME": str(home.root)}
@@ -33,6 +42,10 @@ def test_it_starts_signs_in_once_and_stops_with_ctrl_c(tmp_path):
             assert requests.get(link).url == url
             assert "sign-in" in requests.get(link).url
             wait_until(lambda: requests.get(url + "health").ok, "It never became healthy.")
+            visitor = requests.Session()  # which stays with one process of the web server
+            assert visitor.get(url + "health").ok
+            assert drop_connections(home) > 0
+            assert visitor.get(url + "health").json()["database"]
             assert requests.get(url + "static/css/base.css").ok
             assert "URLconf" not in requests.get(url + "nowhere").text
             assert url in run(home.root, "manage", "sign_in_link").stdout
