@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from locator.precision import fast_precision
 from locator.world.configurations import Configuration
 from locator.world.decoder import Decoded, GeoDecoder
 from locator.world.encoders import FrozenDinov2, SwinBase, WithSummary
@@ -41,7 +42,10 @@ class WorldModel(nn.Module):
 
     @torch.inference_mode()
     def look(self, pixels: Tensor) -> Decoded:
-        return self(self._frozen(pixels.to(self.decoder.queries.device)))
+        device = self.decoder.queries.device
+        with fast_precision(device.type):  # as the features that it was trained on
+            inputs = self._frozen(pixels.to(device))
+        return self(inputs)
 
     def log_products(self, decoded: Decoded) -> NDArray:
         """[picture, finest cell]. The largest is the prediction."""
