@@ -22,8 +22,10 @@ from typing import Any
 import numpy as np
 import pyogrio.raw
 import shapely
+from django.core.files import File
 
 from benchmarks.machines import disk_mb, family, measured, memory_mb, s3_server
+from benchmarks.sites import WORDS
 from geoloc_site.home import PROJECT_ROOT, Home
 from geoloc_site.services import local_services
 from geoloc_site.serving import set_up_django, worker
@@ -126,6 +128,10 @@ class Site:
                     name: list(map(memory_mb, family(pid)[1:])) for name, pid in workers.items()
                 }
                 self.report(step, figures)
+            for step in ("first witness", "witness"):
+                with measured(self.servers | workers) as figures:
+                    self._describe()
+                self.report(step, figures)
 
     def evaluate(self) -> None:
         """The town's truth table, as if it had been uploaded."""
@@ -140,22 +146,14 @@ class Site:
             _wait_for(run)
         self.report("evaluation", figures | {"queries": run.count_queries(), "run": run.overall})
 
+    def _describe(self) -> None:
+        from locator.witness.parsing import parse_description
+
+        _searched([], sketch=parse_description(WORDS).sketch.to_json())
+
     def _locate(self, row: dict[str, str]) -> dict:
-        from django.contrib.auth.models import User
-        from django.core.files import File
-
-        from gisdata.models import City
-        from locator.cases import new_case
-        from locator.tasks import enqueue
-
-        city, (owner, _) = City.objects.named(CITY), User.objects.get_or_create(username="scale")
-        with (
-            (self.town / row["file"]).open("rb") as photo,
-            new_case([File(photo, "photo.jpg")], city=city, owner=owner) as case,
-        ):
-            search = case.searches.create(release=city.active_release, top=CANDIDATES)
-            enqueue(search)
-        _wait_for(search)
+        with (self.town / row["file"]).open("rb") as photo:
+            search = _searched([File(photo, "photo.jpg")])
         layout = json.loads((self.work / "map.json").read_text())
         frame = CityFrame(*layout["origin"])
         truths_m = frame.to_xy_m([row["lon"], row["lat"]]) + layout["shifts_m"]
@@ -168,6 +166,21 @@ class Site:
             "a copy is listed": hits.any(),
             "the place is listed": hits[:, 0].any(),
         }
+
+
+def _searched(photos: list[File], **fields: object) -> Any:
+    from django.contrib.auth.models import User
+
+    from gisdata.models import City
+    from locator.cases import new_case
+    from locator.tasks import enqueue
+
+    city, (owner, _) = City.objects.named(CITY), User.objects.get_or_create(username="scale")
+    with new_case(photos, city=city, owner=owner) as case:
+        search = case.searches.create(release=city.active_release, top=CANDIDATES, **fields)
+        enqueue(search)
+    _wait_for(search)
+    return search
 
 
 def _wait_for(job: Any) -> None:

@@ -16,6 +16,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from geoloc_site.programs import chromium
 
 PATIENCE_S = 600
+WORDS = "A large building on the left with two trees to its right, and water behind me"
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING
 
 from celery import current_app
 
-from benchmarks.sites import Visitor, open_browser, running_site, upload_and_wait
+from benchmarks.sites import WORDS, Visitor, open_browser, running_site, upload_and_wait
 from geoloc_site.home import PROJECT_ROOT, Home
 from geoloc_site.services import wait_until
 from geoloc_site.serving import set_up_django
@@ -32,8 +32,7 @@ if TYPE_CHECKING:
 Timings = Iterator[tuple[str, float]]  # what was done, and its seconds
 
 RUN = PROJECT_ROOT / "run"
-ROUNDS = 3
-WORDS = "A large building on the left with two trees to its right, and water behind me"
+ROUNDS, UPLOADS = 3, 5
 PAGES = [
     "/",
     "/cases/{case}/",
@@ -126,25 +125,31 @@ def tiles(inputs: "Inputs") -> Timings:
 def searches(inputs: "Inputs") -> Timings:
     visitor, names = inputs.visitor, inputs.names
 
-    def post_and_wait(path: str, kind: str, **body: object) -> None:
-        job = visitor.ask("POST", path, json=body).json()
+    def post_and_wait(path: str, kind: str, files: dict | None = None, **body: object) -> None:
+        job = visitor.ask("POST", path, files=files, **{"data" if files else "json": body}).json()
         visitor.finished(f"/api/{kind}/{job.get('searches', [job])[0]['id']}/")
 
+    def to_map() -> float:
+        page.goto("/", wait_until="networkidle")
+        page.select_option("#city", names["city"])
+        return seconds(partial(upload_and_wait, page, inputs.photo))
+
     with open_browser() as browser, visitor.page(browser) as page:
-        for name in ("From upload to map, the first time", "From upload to map"):
-            page.goto("/", wait_until="networkidle")
-            page.select_option("#city", names["city"])
-            yield name, seconds(partial(upload_and_wait, page, inputs.photo))
+        yield "From upload to map, the first time", to_map()
+        yield "From upload to map", statistics.median(to_map() for _ in range(UPLOADS))
         case = "/api" + page.evaluate("location.pathname")
+    files = {"photos": (inputs.photo.name, inputs.photo.read_bytes())}
+    upload = partial(post_and_wait, "/api/cases/", "searches", files, city=names["city"])
+    yield "From upload to result, by the API", seconds(upload, UPLOADS)
     again = partial(post_and_wait, f"{case}searches/", "searches")
-    yield "Rank again", seconds(again)
+    yield "Rank again", seconds(again, ROUNDS)
     yield "Rank again, for 100 candidates", seconds(partial(again, top=100))
     claims = f"/api/searches/{visitor.ask('GET', case).json()['searches'][-1]['id']}/claims/"
     position = f"{names['lat']}, {names['lon']}"
     yield "Check a claim", seconds(partial(post_and_wait, claims, "claims", position=position))
     words = partial(post_and_wait, "/api/cases/", "searches", description=WORDS, city=names["city"])
     yield "A witness's words, the first time", seconds(words)
-    yield "A witness's words", seconds(words)
+    yield "A witness's words", seconds(words, ROUNDS)
     yield "Delete the case", seconds(partial(visitor.ask, "DELETE", case))
 
 
