@@ -56,8 +56,9 @@ def work_on(run: Run, progress: Progress = silent, seconds: float = math.inf) ->
     deadline_s = time.monotonic() + seconds
     with _failing(run):
         _check_models(run)
-        index, total = open_index(run.release), run.queries.count()
-        index = index if run.gallery is None else only_scenes(index, np.array(run.gallery))
+        total, gallery = run.queries.count(), None
+        if run.gallery is not None:
+            gallery = only_scenes(open_index(run.release), np.array(run.gallery))
         # The second pass waits for the queries that others hold, and takes over if they died.
         for waits in (False, True):
             number = 0
@@ -67,12 +68,14 @@ def work_on(run: Run, progress: Progress = silent, seconds: float = math.inf) ->
                 progress("Searching", number - 1, total)
                 with claim(f"query {query.pk}", waits) as is_ours:
                     if is_ours:
-                        _ask_once(query, index)
+                        # Opened for each query, so that a large map does not gather in memory.
+                        _ask_once(query, gallery or open_index(run.release))
                 if time.monotonic() > deadline_s:
                     return True
         with _turn(run):
             if run.stage in (RunStage.SEARCHING, RunStage.ANALYSING):
                 _attempt(run, RunStage.ANALYSING)
+                index = gallery or open_index(run.release)
                 report_on(run, with_all_boxes(index) if run.paper_protocol else index, progress)
     return False
 
