@@ -47,13 +47,15 @@ def layers(path: Path) -> list[tuple[str, Callable[[], Features]]]:
 def _read(address: str, layer: str) -> Features:
     if (fids := _fids_if_large(address, layer)) is None:
         return _read_rows(address, layer)
-    parts = np.array_split(fids, -(-len(fids) // limits.PART_ROWS))
+    # A shapefile's deleted rows count as skipped.
+    skips = fids if address.endswith(".shp") else np.arange(len(fids))
+    parts = [
+        partial(_read_rows, address, layer, skip_features=int(part[0]), max_features=len(part))
+        for part in np.array_split(skips, -(-len(fids) // limits.PART_ROWS))
+    ]
     # Drawn by chance, as a file's rows may take turns by class.
     sample = np.random.default_rng(0).choice(fids, limits.PART_ROWS // 5, replace=False)
-    return replace(
-        _read_rows(address, layer, np.sort(sample)),
-        parts=[partial(_read_rows, address, layer, part) for part in parts],
-    )
+    return replace(_read_rows(address, layer, fids=np.sort(sample)), parts=parts)
 
 
 def _fids_if_large(address: str, layer: str) -> NDArray[np.int64] | None:
@@ -68,10 +70,10 @@ def _fids_if_large(address: str, layer: str) -> NDArray[np.int64] | None:
     return fids if len(fids) > limits.PART_ROWS else None  # the count includes deleted rows
 
 
-def _read_rows(address: str, layer: str, fids: NDArray[np.int64] | None = None) -> Features:
+def _read_rows(address: str, layer: str, **rows: object) -> Features:
     with _gdal() as gdal:
         meta, _, wkb, values = gdal.raw.read(
-            address, layer, fids=fids, force_2d=True, datetime_as_string=True
+            address, layer, force_2d=True, datetime_as_string=True, **rows
         )
     with np.errstate(invalid="ignore"):
         geometries = shapely.from_wkb(wkb, on_invalid="ignore")

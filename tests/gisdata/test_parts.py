@@ -1,5 +1,8 @@
 """A layer that is read and compared in parts gives what it gives whole."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 import shapely
@@ -19,8 +22,8 @@ def rows_read(monkeypatch):
     """How many rows each call on GDAL brought."""
     counts = []
 
-    def counted(*arguments, read_rows=ogr._read_rows):
-        features = read_rows(*arguments)
+    def counted(*arguments, read_rows=ogr._read_rows, **rows):
+        features = read_rows(*arguments, **rows)
         counts.append(len(features.geometries))
         return features
 
@@ -67,14 +70,28 @@ def test_guesses_come_from_all_over_the_file(tmp_path, monkeypatch):
     assert read(path).counts == {"tree": 250, "bench": 150}
 
 
-def test_a_shapefiles_deleted_rows_shift_no_part(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "PART_ROWS", PART_ROWS)
-    path = write(tmp_path / "trees.shp", points(300), note=["x"] * 300, shape="Point")
+def delete_from_shp(path):
     table = bytearray(path.with_suffix(".dbf").read_bytes())
     first, size = (int.from_bytes(table[at : at + 2], "little") for at in (8, 10))
-    table[first : first + 30 * size : size] = b"*" * 30
+    table[first : first + 300 * size : 10 * size] = b"*" * 30
     path.with_suffix(".dbf").write_bytes(table)
+
+
+def delete_from_gpkg(path):
+    with closing(sqlite3.connect(path)) as file, file:
+        file.execute("DELETE FROM trees WHERE fid % 10 = 1")
+
+
+@pytest.mark.parametrize(
+    ("ending", "delete"), [("shp", delete_from_shp), ("gpkg", delete_from_gpkg)]
+)
+def test_deleted_rows_shift_no_part(tmp_path, monkeypatch, rows_read, ending, delete):
+    monkeypatch.setattr(limits, "PART_ROWS", PART_ROWS)
+    delete(
+        path := write(tmp_path / f"trees.{ending}", points(300), note=["x"] * 300, shape="Point")
+    )
     assert len(set(found := shapely.to_wkb(read(path).objects.geometries))) == len(found) == 270
+    assert max(rows_read) == 90
 
 
 @pytest.mark.django_db
