@@ -55,7 +55,7 @@ def _make_a_round() -> None:
 
 def send_lost_jobs() -> None:
     """A job that was taken or sent just now may get a second message, which does nothing."""
-    kinds: list[tuple[QuerySet, Callable[[Any], None]]] = [
+    kinds: list[tuple[QuerySet, Callable[[Any], object]]] = [
         (Search.objects.unfinished(), tasks.enqueue),
         (Claim.objects.unfinished(), tasks.enqueue),
         (ImportJob.objects.filter(state=ImportJob.State.QUEUED), _send_import),

@@ -133,8 +133,8 @@ def prepared_import(plan: ImportPlan, progress: Progress) -> Iterator[Release]:
 
 def _read(plan: ImportPlan, new: NewLayers, progress: Progress) -> tuple[Choices, list[str]]:
     chosen = {}
-    if plan.ready:
-        new.add(lambda _: plan.ready)
+    if ready := plan.ready:
+        new.add(lambda _: ready)
     with plan.sources() as (sources, notes):
         for done, source in enumerate(sources):
             progress(f"Reading {source.name}", done, len(sources))

@@ -55,17 +55,19 @@ class LayerReader:
         to_lonlat = placing.projection(xy, placing.parse_crs(crs), self.options.swap_axes)
 
         def objects_of(features: Features) -> Objects:
-            columns, count = features.columns, len(features.geometries)
+            # Only a table has none of its own, and it comes in one part.
+            shapes = geometries if features.geometries is None else features.geometries
+            columns, count = features.columns, len(shapes)
             classes = attributes.classes_of(columns, count, self.options)
             return Objects(
                 classes,
-                shapely.transform(features.geometries, to_lonlat),
+                shapely.transform(shapes, to_lonlat),
                 attributes.names_of(columns, classes),
                 attributes.heights_of(columns, count, self.options),
                 attributes.widths_of(columns, classes, in_feet),
             )
 
-        overview = objects_of(replace(self.features, geometries=geometries))
+        overview = objects_of(self.features)
         cleaner = Cleaner(overview)
 
         def take(features: Features) -> None:

@@ -92,7 +92,7 @@ def rank_sketch(
 def sketch_part(index: CityIndex, scenes: NDArray[np.int64], _: Hints, asked: Arrays) -> Arrays:
     """The best of these scenes, and the totals of all. It looks around them in the world."""
     fields: dict[str, Any] = {name: asked[name] for name in Items._fields}
-    items = Items(**fields | {"has_diagonals": bool(asked["has_diagonals"])})
+    items = Items(**fields)._replace(has_diagonals=bool(asked["has_diagonals"]))
     xy_m = index.scene_xy_m[scenes]
     scores, scored = score_scenes(Scorer(index.world, items, asked["headings_deg"]), xy_m)
     priors = np.where(index.scene_kind[scenes] == IN_THE_OPEN, OPEN_GROUND_PRIOR, 1.0)
