@@ -49,7 +49,6 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--kind", choices=KINDS, default="thorough", help="of witness")
-    parser.add_argument("--varied", action="store_const", dest="kind", const="varied")
     parser.add_argument("--index", type=Path, help="Helsinki's index, if it is built already")
     options = parser.parse_args()
     helsinki = read_city_map([OSM / "helsinki.osm.pbf"])

@@ -25,6 +25,7 @@ from locator.loose_folders import remove_if_loose
 from locator.models import Case, Claim, Job, JobQuerySet, Search, Stage
 
 MOST_ATTEMPTS = 3
+KEPT_STOPPING = f"The worker stopped {MOST_ATTEMPTS} times on this. It may be short of memory."
 TIME_LIMIT_S = 20 * 60
 # An older job's tries count even in an outage, which it may be causing itself.
 FORGIVEN_FOR = timedelta(hours=1)
@@ -88,8 +89,7 @@ def _attempt(kind: str, job_id: str, work: Callable[[Any], None]) -> bool:
 
 def _count_and_work(job: Job, pending: JobQuerySet, work: Callable[[Any], None]) -> bool:
     if job.attempts >= MOST_ATTEMPTS:
-        reason = f"The worker stopped {job.attempts} times on this. It may be short of memory."
-        pending.update(stage=Stage.FAILED, error=reason)
+        pending.update(stage=Stage.FAILED, error=KEPT_STOPPING)
         return False
     pending.update(attempts=F("attempts") + 1)
     try:

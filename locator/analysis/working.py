@@ -13,7 +13,7 @@ import numpy as np
 from django.db import OperationalError as DatabaseGone
 
 from gisdata import locks
-from gisdata.outages import trouble_of
+from gisdata.outages import BUG, trouble_of
 from gisdata.progress import Progress, silent
 from locator.analysis.asking import ask
 from locator.analysis.models import Query, Run, RunStage
@@ -25,12 +25,10 @@ from locator.evaluation.paper import only_scenes, with_all_boxes
 from locator.indexes.claiming import claim
 from locator.indexes.pieces import StorageTrouble
 from locator.matching.index import CityIndex
-from locator.tasks import MOST_ATTEMPTS
+from locator.tasks import KEPT_STOPPING, MOST_ATTEMPTS
 from locator.vision.detector import load_detector
 
 _RESULTS = ("error", "checksum", "box_codes", "candidates", "error_m", "rank")
-_BUG = "Something went wrong on the server. Its log has the details for an admin."
-_KEPT_STOPPING = f"The worker stopped {MOST_ATTEMPTS} times on this. It may be short of memory."
 
 logger = logging.getLogger(__name__)
 
@@ -98,20 +96,20 @@ def _ask_once(query: Query, index: CityIndex) -> None:
     pending.update(attempts=attempts + 1)
     try:
         if attempts >= MOST_ATTEMPTS:
-            raise ValueError(_KEPT_STOPPING)
+            raise ValueError(KEPT_STOPPING)
         ask(query, index)
     except Exception as error:
         if trouble_of(error) or isinstance(error, StorageTrouble):  # no miss of this query's
             raise
-        query.error = str(error) if isinstance(error, ValueError) else _BUG
-        if query.error == _BUG:
+        query.error = str(error) if isinstance(error, ValueError) else BUG
+        if query.error == BUG:
             logger.exception("Query %s of run %s failed", query.number, query.run_id)
     pending.update(is_done=True, **{name: getattr(query, name) for name in _RESULTS})
 
 
 def _attempt(run: Run, stage: str) -> None:
     if run.attempts >= MOST_ATTEMPTS:
-        raise ValueError(_KEPT_STOPPING)
+        raise ValueError(KEPT_STOPPING)
     run.advance(stage, attempts=run.attempts + 1)
 
 
@@ -137,4 +135,4 @@ def _failing(run: Run) -> Iterator[None]:
     except Exception as error:
         if Run.objects.filter(pk=run.pk).exists():  # or else it was just deleted
             logger.exception("Run %s failed", run.pk)
-        run.advance(RunStage.FAILED, error=trouble_of(error) or _BUG)
+        run.advance(RunStage.FAILED, error=trouble_of(error) or BUG)
